@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm.formulations import dual, primal
 from cvxsvm.problems import Problem
 from cvxsvm.problems.point import point_of
-from cvxsvm.report import Reportable, Rows, plain, show_vector
 from cvxsvm.solution import Solution
 from cvxsvm.solver.entry import solve_side
 from cvxsvm.uniqueness import Uniqueness, analyze_uniqueness

@@ -15,6 +15,10 @@ class TooLargeError(InvalidProblemError):
     """The job is past a stated limit, or would not fit in memory."""
 
 
+class MissingExtraError(CvxSVMError, ImportError):
+    """A feature was used without the extra that it needs."""
+
+
 class InfeasibleError(CvxSVMError):
     """No point satisfies the constraints.
 

@@ -10,21 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import (
-    Indices,
-    Matrix,
-    Points,
-    Vector,
-    as_number,
-    as_points,
-    one_per_row,
-    read_only,
-)
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, read_only
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.validation import as_number, as_points, one_per_row
 from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import SVCProblem, TwoClassProblem
-from cvxsvm.problems.inputs import read_kernel, read_weights
-from cvxsvm.report import Reportable, Rows, plain
+from cvxsvm.problems.arguments import read_kernel, read_weights
 
 if TYPE_CHECKING:
     from cvxsvm.solution import Solution

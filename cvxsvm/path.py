@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Vector, as_number
+from cvxsvm._util.arrays import Matrix, Vector
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.validation import as_number
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.parallel import progress_bar
 from cvxsvm.problems import Problem, as_problem
-from cvxsvm.report import Reportable, Rows, plain
 from cvxsvm.solution import Solution
 from cvxsvm.solver.continuation import Continuation
 from cvxsvm.uniqueness import Uniqueness, analyze_uniqueness

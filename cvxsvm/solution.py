@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Indices, Matrix, Vector, read_only
+from cvxsvm._util.arrays import Indices, Matrix, Vector, read_only
+from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm.certificate import Certificate, certify
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Answer, NuSVCProblem, Problem
-from cvxsvm.report import Reportable, Rows, plain, show_vector
 
 
 @dataclass(frozen=True, kw_only=True)

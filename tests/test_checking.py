@@ -21,7 +21,7 @@ X, Y = blobs(1, 60, 3)
 
 @pytest.fixture
 def no_solving(monkeypatch):
-    monkeypatch.setattr("cvxsvm.checking.trial.reference_for", lambda _: pytest.fail("solved"))
+    monkeypatch.setattr("cvxsvm.checking.evaluation.reference_for", lambda _: pytest.fail("solved"))
 
 
 @testing.parametrize(everything=True, stress=False)

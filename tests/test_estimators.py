@@ -15,7 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from cvxsvm import InvalidProblemError, NotCertifiedError, check_model, estimators
-from cvxsvm.arrays import dense
+from cvxsvm._util.arrays import dense
 from cvxsvm.estimators import (
     ReferenceNuSVC,
     ReferenceNuSVR,

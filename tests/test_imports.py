@@ -9,7 +9,7 @@ PACKAGE = Path(cvxsvm.__file__).parent
 
 # Each may import those before it.
 ORDER = [
-    *("errors", "extras", "limits", "arrays", "rounding", "definite", "roots", "report"),
+    *("errors", "_util", "arithmetic"),
     *("kernels", "problems", "certificate", "solution", "formulations", "solver", "exact"),
     *("uniqueness", "comparison", "checking", "parallel", "path", "multiclass", "io"),
     *("adapters", "theory", "testing", "estimators", "plots", "cli", "__main__"),

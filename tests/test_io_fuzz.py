@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cvxsvm import InvalidProblemError
-from cvxsvm.arrays import dense
+from cvxsvm._util.arrays import dense
 from cvxsvm.io import read_answer, read_data, read_weights
 
 SVMLIGHT = b"# rows\n+1 qid:1 1:0.5 3:-2e1\n-1 2:1 # b\n-1\n+1 4:.25 1:7\n"

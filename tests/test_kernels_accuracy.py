@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
-from cvxsvm.arrays import as_points, dense
+from cvxsvm._util.arrays import dense
+from cvxsvm._util.validation import as_points
 from cvxsvm.kernels import (
     RBF,
     Constant,

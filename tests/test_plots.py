@@ -74,6 +74,6 @@ def test_the_command_line_saves_a_picture(tmp_path):
 
 
 def test_a_missing_extra_names_its_install_command(monkeypatch):
-    monkeypatch.setattr("cvxsvm.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("cvxsvm._util.limits.find_spec", lambda name: None)
     with pytest.raises(ImportError, match=r'pip install ".\[plot\]"'):
         plots.intercept(solve(FLAT))

@@ -12,8 +12,8 @@ from cases import MODELS, blobs, random_problem
 
 import cvxsvm
 from cvxsvm import Answer, InvalidProblemError, NuSVCProblem, SVCProblem, SVRProblem, solve
+from cvxsvm._util.arrays import first_equal_row
 from cvxsvm.kernels import RBF
-from cvxsvm.problems.duplicates import first_equal_row
 
 X, y = blobs(0, 12, 2)
 

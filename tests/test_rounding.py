@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from cvxsvm.arithmetic.ball import Ball, accurate_dot, exact_sum, matrix_product
 from cvxsvm.kernels import RBF
 from cvxsvm.problems.gaussian_gram import gram_of
-from cvxsvm.rounding import Ball, accurate_dot, exact_sum, matrix_product
 
 
 def wild(generator, size):

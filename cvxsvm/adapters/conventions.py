@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from cvxsvm._util.validation import read_option
 from cvxsvm.adapters import linear_estimators as linear
 from cvxsvm.adapters.fitted import Fitted
 from cvxsvm.adapters.kernel_estimators import KINDS, read_kernel_estimator
 from cvxsvm.adapters.reading import Reading
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems.inputs import read_option
 
 _KERNEL_READERS = dict.fromkeys(KINDS, read_kernel_estimator)
 

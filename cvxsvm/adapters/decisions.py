@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
+from cvxsvm._util.validation import as_floats
 from cvxsvm.adapters.reading import Part, Reading
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, as_floats
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.checking import Cause, Report
 from cvxsvm.kernels import Precomputed

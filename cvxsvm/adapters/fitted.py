@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Points, as_floats, as_points
+from cvxsvm._util.arrays import Indices, Points
+from cvxsvm._util.validation import as_floats, as_points
 from cvxsvm.errors import InvalidProblemError
 
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from cvxsvm._util.arrays import Indices, Points, Vector, dense
+from cvxsvm._util.validation import as_points
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.fitted import Fitted
 from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
 from cvxsvm.adapters.matching import distance
 from cvxsvm.adapters.reading import Part, Reading
-from cvxsvm.arrays import Indices, Points, Vector, as_points, dense
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear, Precomputed
 from cvxsvm.multiclass import class_weights, known_weights, one_vs_one
@@ -24,7 +25,7 @@ from cvxsvm.problems import (
     SVCProblem,
     SVRProblem,
 )
-from cvxsvm.problems.inputs import read_weights
+from cvxsvm.problems.arguments import read_weights
 
 # Each kind's problem, and the parameters that it takes from the model. In LIBSVM's numbering.
 KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import Points, Vector, squared_norms
+from cvxsvm._util.arrays import Points, Vector, squared_norms
+from cvxsvm._util.validation import read_option
 from cvxsvm.kernels import RBF, Constant, Kernel, Linear, Polynomial, Precomputed, Sigmoid
-from cvxsvm.problems.inputs import read_option, scale_gamma
+from cvxsvm.problems.arguments import scale_gamma
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # In LIBSVM's numbering.
 

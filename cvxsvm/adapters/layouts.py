@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
 from cvxsvm.adapters.reading import Part
-from cvxsvm.arrays import Indices, Matrix, Points, Vector
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.multiclass import OneVsOne, class_weights, known_weights, read_classes
 from cvxsvm.problems import Answer, OneClassProblem, Problem, SVCProblem

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.arrays import Indices, Matrix, Points
+from cvxsvm._util.validation import read_option
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.libsvm import UNWEIGHTED, as_dicts, training_rows
 from cvxsvm.adapters.model_text import Line, ModelText
-from cvxsvm.adapters.reading import Reading
-from cvxsvm.adapters.unstored import Unstored
-from cvxsvm.arrays import Indices, Matrix, Points
+from cvxsvm.adapters.reading import Reading, Unstored
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.problems import Answer, OneClassProblem, SVRProblem
-from cvxsvm.problems.inputs import read_option
 
 # By the name in a file: the number after -s, the task and the loss.
 _SOLVERS = {

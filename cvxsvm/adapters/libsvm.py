@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense
+from cvxsvm._util.validation import as_points, as_vector
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.kernel_estimators import KINDS
 from cvxsvm.adapters.libsvm_model import LibsvmModel
 from cvxsvm.adapters.matching import distance, from_dicts, matched_rows, resized
-from cvxsvm.adapters.reading import Part, Reading
-from cvxsvm.adapters.unstored import Unstored
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, as_points, as_vector, dense
+from cvxsvm.adapters.reading import Part, Reading, Unstored
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.svmlight import row_numbers
 from cvxsvm.kernels import Precomputed
 from cvxsvm.multiclass import known_weights, one_vs_one
 from cvxsvm.problems import Answer
-from cvxsvm.problems.inputs import read_weights
+from cvxsvm.problems.arguments import read_weights
 
 UNWEIGHTED = "The model does not store class weights. If it was trained with -w, give class_weight."
 

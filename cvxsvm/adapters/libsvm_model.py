@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
 from cvxsvm.adapters.kernel_estimators import KINDS
 from cvxsvm.adapters.kernel_names import KERNEL_NAMES, named_kernel
 from cvxsvm.adapters.matching import from_dicts
 from cvxsvm.adapters.model_text import Line, ModelText
-from cvxsvm.arrays import Indices, Matrix, Points, Vector
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.svmlight import parse_svmlight
 from cvxsvm.io.text import FileError, FilePath

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.arrays import Points
+from cvxsvm._util.validation import as_number
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.fitted import Fitted
 from cvxsvm.adapters.reading import Part, Reading
-from cvxsvm.arrays import Points, as_number
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Answer, SVRProblem
-from cvxsvm.problems.inputs import read_weights
+from cvxsvm.problems.arguments import read_weights
 
 _TUBE_LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "squared_hinge"}
 _HINGES = ("hinge", "squared_hinge")

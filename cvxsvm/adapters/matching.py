@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Points, Vector, dense
+from cvxsvm._util.arrays import Indices, Points, Vector, dense, first_equal_row
+from cvxsvm._util.limits import MAX_FEATURES
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.limits import MAX_FEATURES
-from cvxsvm.problems.duplicates import first_equal_row
 
 _DIGITS = 8  # Of each value of a support vector in a LIBSVM file.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 from cvxsvm.io.numerals import fault
 from cvxsvm.io.text import FileError, FilePath, quoted, read_text
 

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.optimize
 
-from cvxsvm.arrays import Vector, dense
+from cvxsvm._util.arrays import Vector, dense
 from cvxsvm.problems import GeneralForm, Program
 from cvxsvm.problems.point import Point
 

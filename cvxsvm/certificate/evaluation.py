@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Points, Vector, dense, terms_per_row
+from cvxsvm._util.arrays import Points, Vector, dense, terms_per_row
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, accurate_dot, matrix_product, round_up
 from cvxsvm.problems import GeneralForm
 from cvxsvm.problems.gram import Gram
-from cvxsvm.rounding import UNIT, Ball, accurate_dot, inflate, matrix_product
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +62,13 @@ class Function:
             return norms + Norms.of(Ball(stray), Ball(np.zeros(stray.size)))
         # δ = Σ changeᵢφ(xᵢ), plus a vector no longer than `drift` for what floats cannot hold.
         change = self.coef - dual_coef.mid
-        doubt = dual_coef.radius + UNIT * np.abs(change)
-        drift = inflate(doubt @ np.sqrt(self.gram.diagonal))
+        doubt = dual_coef.radius + UNIT_ROUNDOFF * np.abs(change)
+        drift = round_up(doubt @ np.sqrt(self.gram.diagonal))
         w_w = (g * self.coef).sum()
         w_delta = (g * change).sum().widened(drift * w_w.sqrt_upper())
-        length = inflate(np.abs(change) @ np.sqrt(self.gram.diagonal))
+        length = round_up(np.abs(change) @ np.sqrt(self.gram.diagonal))
         if length <= 1e-11 * np.abs(self.coef) @ np.sqrt(self.gram.diagonal):
-            delta_delta = Ball(0.0, inflate(length**2))  # Too small to be worth kernel values.
+            delta_delta = Ball(0.0, round_up(length**2))  # Too small to be worth kernel values.
         else:
             delta_delta = (self.gram.expand(change) * change).sum()
         delta_delta = delta_delta.widened(drift * (2 * delta_delta.sqrt_upper() + drift))
@@ -78,7 +78,7 @@ class Function:
 def row_coefficients(form: GeneralForm, a: Ball) -> Ball:
     coef = form.coefficients(a.mid)
     both_sides = form.by_row(1.0 * (a.mid != 0)) > 1
-    return Ball(coef, form.by_row(a.radius) + UNIT * np.abs(coef) * both_sides)
+    return Ball(coef, form.by_row(a.radius) + UNIT_ROUNDOFF * np.abs(coef) * both_sides)
 
 
 def _dual_weights(gram: Gram, coef: Ball) -> Ball:

@@ -9,10 +9,10 @@ where Lⱼ is the loss. Summing these non-negative terms keeps the digits that P
 
 import numpy as np
 
+from cvxsvm.arithmetic.ball import Ball
 from cvxsvm.certificate.evaluation import Norms
 from cvxsvm.certificate.repair import DualPoint
 from cvxsvm.problems import GeneralForm
-from cvxsvm.rounding import Ball
 
 
 def dual_objective(form: GeneralForm, dual: DualPoint, norms: Norms) -> Ball:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cvxsvm.arrays import Vector, read_only
+from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm.arithmetic.ball import Ball, round_up
 from cvxsvm.certificate import gap
 from cvxsvm.certificate.completion import multipliers_for, offsets_for
 from cvxsvm.certificate.evaluation import Function, Norms, row_coefficients
@@ -11,7 +12,6 @@ from cvxsvm.certificate.repair import infeasibility, repair
 from cvxsvm.certificate.result import Certificate
 from cvxsvm.problems import GeneralForm, HasAnswer, Problem, as_answer, as_problem
 from cvxsvm.problems.point import multipliers_of, point_of
-from cvxsvm.rounding import Ball, inflate
 
 # A multiplier this close to a bound counts as on it: interior-point and float32 answers never
 # reach a bound exactly.
@@ -67,7 +67,7 @@ def certify(problem: Problem, answer: HasAnswer) -> Certificate:
     )
 
     # P − P* ≥ ½‖w − w*‖² for any feasible point, so the gap bounds the distance to w*.
-    radius = inflate((2.0 * proved_G).sqrt_upper() + (stretch - 1) * norms.w_w.sqrt_upper())
+    radius = round_up((2.0 * proved_G).sqrt_upper() + (stretch - 1) * norms.w_w.sqrt_upper())
     w_error = _or(radius, np.inf)
     violations = _violations(form, submitted, residuals)
     computed_gap, gap_bound = _or(np.maximum(G.mid, 0.0), np.inf), float(proved_G.upper)

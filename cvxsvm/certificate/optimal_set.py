@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Points, Vector
+from cvxsvm._util.arrays import Matrix, Points, Vector
+from cvxsvm.arithmetic.ball import Ball, round_up
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.problems import GeneralForm
-from cvxsvm.rounding import Ball, inflate
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class OptimalSet:
         """A computed root may be off by rounding: step outward until the slope's sign is proved."""
         form = self.form
         tau = Ball(self.breakpoints.upper if direction > 0 else self.breakpoints.lower)
-        step = inflate(1e-15 * np.abs(tau.mid).max())
+        step = round_up(1e-15 * np.abs(tau.mid).max())
         for _ in range(40):
             slack = (tau - b).signed(form.signs).positive_part()
             slope = -(form.cost_enclosure * slack).signed(form.signs).sum()

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from cvxsvm.arrays import Mask, Vector
+from cvxsvm._util.arrays import Mask, Vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, exact_sum, round_up
 from cvxsvm.problems import GeneralForm
-from cvxsvm.rounding import UNIT, Ball, exact_sum, inflate
 
 ROUNDING = 1e-12  # An infeasibility below this is put down to rounding.
 
@@ -24,11 +24,11 @@ def repair(form: GeneralForm, submitted: Vector) -> DualPoint:
     a = np.clip(np.where(np.abs(submitted) < 1e150, submitted, 0.0), 0.0, form.caps)
     for members, total in zip(form.groups, form.totals, strict=True):
         shortfall = total - form.signs[members] @ a[members]
-        if abs(shortfall) > 64 * UNIT * a[members].sum():
+        if abs(shortfall) > 64 * UNIT_ROUNDOFF * a[members].sum():
             a = _make_up(form, a, members, shortfall)
 
     # A multiplier at its rounded cap stands for one at the exact cap; all others are below that.
-    capped = a >= form.caps * (1 - 8 * UNIT)
+    capped = a >= form.caps * (1 - 8 * UNIT_ROUNDOFF)
     a = np.where(capped, form.caps, a)
     correction = np.zeros(form.size)
     for members, exact_total in zip(form.groups, form.exact_totals, strict=True):
@@ -38,7 +38,7 @@ def repair(form: GeneralForm, submitted: Vector) -> DualPoint:
     room = form.caps - a
     return DualPoint(
         Ball(a, correction + capped * cap_error),
-        Ball(room, correction + np.where(capped, 0.0, cap_error + 2 * UNIT * room)),
+        Ball(room, correction + np.where(capped, 0.0, cap_error + 2 * UNIT_ROUNDOFF * room)),
     )
 
 
@@ -86,9 +86,9 @@ def _exact_total(form: GeneralForm, a: Vector, members: Mask, capped: Mask) -> F
 
 def _correction(form: GeneralForm, a: Vector, members: Mask, residual: Fraction) -> Vector:
     """How far each multiplier may have to move for its group's equality to hold exactly."""
-    size = inflate(float(abs(residual)))
+    size = round_up(float(abs(residual)))
     room = _room(form, a, members, 1 if residual > 0 else -1)
-    enough = room > 2 * size + 4 * UNIT * a
+    enough = room > 2 * size + 4 * UNIT_ROUNDOFF * a
     if not enough.any():
         # The dual is feasible, so the group as a whole has the room.
         return size * members

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cvxsvm.arrays import Vector, read_only
+from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.certificate.optimal_set import OptimalSet
 from cvxsvm.certificate.repair import ROUNDING, DualPoint
-from cvxsvm.report import Reportable, Rows, plain
 
 # A proved bound assumes that every rounding error is as large as it can be and has the same
 # sign, which overstates them some hundreds of times.

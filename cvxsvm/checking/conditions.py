@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Matrix, Vector, dense
+from cvxsvm._util.arrays import Indices, Matrix, Vector, dense
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, gamma_n
 from cvxsvm.certificate.judge import AT_BOUND
 from cvxsvm.problems import GeneralForm
 from cvxsvm.problems.point import Point, multipliers_of
-from cvxsvm.rounding import UNIT, rounding_of
 
 FEASIBLE = 1e-5  # The largest infeasibility that passes; float32 multipliers stay well below it.
 FLOAT32_UNIT = 2.0**-24
@@ -59,7 +59,7 @@ def rounding_noise(form: GeneralForm, point: Point, b: float) -> Vector:
     else:
         assert point.coef is not None
         terms = kernel_terms(form, point.coef)
-    return 4 * UNIT * (terms[form.rows] + np.abs(b) + np.abs(form.targets))
+    return 4 * UNIT_ROUNDOFF * (terms[form.rows] + np.abs(b) + np.abs(form.targets))
 
 
 def unexplained_gap(form: GeneralForm, a: Vector, residuals: Vector, mark: float) -> float:
@@ -96,7 +96,7 @@ def foreign_weights(form: GeneralForm, point: Point) -> tuple[float, float]:
     allowed = (
         FEASIBLE * np.abs(given).max()
         + 4 * FLOAT32_UNIT * np.abs(terms - mass * np.abs(offset))
-        + rounding_of(form.size + 64) * terms
+        + gamma_n(form.size + 64) * terms
     )
     worst = np.argmax(distance / (allowed + 1e-300))
     return float(distance[worst]), float(allowed[worst])

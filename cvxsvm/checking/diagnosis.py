@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Matrix, dense, squared_norms
-from cvxsvm.checking import nearby, wording
+from cvxsvm._util.arrays import Indices, Matrix, dense, squared_norms
+from cvxsvm.checking import hypotheses, wording
+from cvxsvm.checking.evaluation import FOREIGN_W, INFEASIBILITY, KKT, REPAIR, STRAY_B, Evaluation
 from cvxsvm.checking.reference import distance
-from cvxsvm.checking.result import Cause
+from cvxsvm.checking.report import Cause
 from cvxsvm.checking.scales import Scales
-from cvxsvm.checking.trial import FOREIGN_W, INFEASIBILITY, KKT, REPAIR, STRAY_B, Trial
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import RBF, Precomputed
 
@@ -19,56 +19,64 @@ from cvxsvm.kernels import RBF, Precomputed
 # mark. An explanation has to do better than that.
 _DECISIVE = 2.5
 
-_Fit = tuple[float, tuple[Cause, ...]]  # How closely a suspicion fits, and what it names.
+_Fit = tuple[float, tuple[Cause, ...]]  # How closely a hypothesis fits, and what it names.
 
 
-def diagnose(trial: Trial) -> tuple[Cause, ...]:
+def diagnose(evaluation: Evaluation) -> tuple[Cause, ...]:
     """The causes of a "fail" or of "low_precision", the most likely first."""
-    if trial.verdict == "low_precision":
+    if evaluation.verdict == "low_precision":
         return (_low_precision("kernel values are rounded to float32, as in LIBSVM's cache"),)
-    causes = _nearby_problem(trial) or _lost_digits(trial)
-    if trial.failed & {INFEASIBILITY, FOREIGN_W, REPAIR, STRAY_B}:
+    causes = _nearby_problem(evaluation) or _lost_digits(evaluation)
+    if evaluation.failed & {INFEASIBILITY, FOREIGN_W, REPAIR, STRAY_B}:
         if all(cause.code != "infeasible" for cause in causes):
-            causes += (Cause("infeasible", wording.broken_constraint(trial)),)
+            causes += (Cause("infeasible", wording.broken_constraint(evaluation)),)
         return causes
-    return causes or (_last_resort(trial),)
+    return causes or (_last_resort(evaluation),)
 
 
-def _nearby_problem(trial: Trial) -> tuple[Cause, ...]:
-    def verified(*kinds: Callable[[Trial], Iterator[nearby.Suspicion]]) -> Iterator[_Fit]:
-        return _verified(trial, (suspicion for kind in kinds for suspicion in kind(trial)))
+def _nearby_problem(evaluation: Evaluation) -> tuple[Cause, ...]:
+    def verified(*kinds: Callable[[Evaluation], Iterator[hypotheses.Hypothesis]]) -> Iterator[_Fit]:
+        return _verified(
+            evaluation, (hypothesis for kind in kinds for hypothesis in kind(evaluation))
+        )
 
-    plain = (nearby.misreadings, nearby.other_weights)
-    if trial.is_dual:
-        ordered = verified(*plain, nearby.other_models, nearby.other_cost, nearby.other_parameters)
+    plain = (hypotheses.misreadings, hypotheses.other_weights)
+    if evaluation.is_dual:
+        ordered = verified(
+            *plain, hypotheses.other_models, hypotheses.other_cost, hypotheses.other_parameters
+        )
         return next((causes for _, causes in ordered), ())
     # An objective tells problems apart less sharply than multipliers do: take the closest fit.
-    fits = list(verified(*plain, nearby.other_models))
+    fits = list(verified(*plain, hypotheses.other_models))
     if all(miss > 1e-3 for miss, _ in fits):
         with suppress(InvalidProblemError):  # The search may leave the range of valid problems.
-            fits += verified(nearby.searched_parameters)
+            fits += verified(hypotheses.searched_parameters)
     return min(fits, key=lambda fit: max(fit[0], 1e-2))[1] if fits else ()
 
 
-def _verified(trial: Trial, suspicions: Iterable[nearby.Suspicion]) -> Iterator[_Fit]:
-    for suspicion in suspicions:
+def _verified(
+    evaluation: Evaluation, candidates: Iterable[hypotheses.Hypothesis]
+) -> Iterator[_Fit]:
+    for hypothesis in candidates:
         try:
-            if suspicion.answer is None:
-                other = replace(trial, problem=trial.problem.replace(**suspicion.changes))
+            if hypothesis.answer is None:
+                other = replace(
+                    evaluation, problem=evaluation.problem.replace(**hypothesis.changes)
+                )
             else:
-                other = trial.with_answer(suspicion.answer)
+                other = evaluation.with_answer(hypothesis.answer)
             if any(measure.verdict == "fail" for measure in other.feasibility):
                 continue
         except InvalidProblemError:  # No such problem: nu above its limit, say.
             continue
         if other.verdict == "low_precision" or (
-            other.verdict == "pass" and not _DECISIVE * other.miss > trial.miss
+            other.verdict == "pass" and not _DECISIVE * other.miss > evaluation.miss
         ):
-            yield other.miss, suspicion.causes
+            yield other.miss, hypothesis.causes
 
 
-def _lost_digits(trial: Trial) -> tuple[Cause, ...]:
-    kernel, X = trial.problem.kernel, trial.problem.X
+def _lost_digits(evaluation: Evaluation) -> tuple[Cause, ...]:
+    kernel, X = evaluation.problem.kernel, evaluation.problem.X
     if isinstance(kernel, Precomputed):
         return ()
     rounded = X.astype(np.float32).astype(np.float64)
@@ -82,9 +90,9 @@ def _lost_digits(trial: Trial) -> tuple[Cause, ...]:
         squared = norms[rows, None] + norms[columns] - 2 * dense(X[rows] @ X[columns].T)
         return np.exp(-kernel.gamma * squared)
 
-    if np.isfinite(rounded.sum()) and trial.right_in_float32(from_rounded_rows):
+    if np.isfinite(rounded.sum()) and evaluation.right_in_float32(from_rounded_rows):
         return (_low_precision("X is rounded to float32"),)
-    if isinstance(kernel, RBF) and trial.right_in_float32(from_norms):
+    if isinstance(kernel, RBF) and evaluation.right_in_float32(from_norms):
         return (_low_precision("distances come from ‖x‖² + ‖z‖² − 2x·z, which cancels here"),)
     return ()
 
@@ -96,24 +104,24 @@ def _low_precision(when: str) -> Cause:
     )
 
 
-def _last_resort(trial: Trial) -> Cause:
+def _last_resort(evaluation: Evaluation) -> Cause:
     """An unfinished run is one that has moved from its start towards the optimum."""
-    own, form = trial.certificate, trial.form
-    if form.hard and trial.reference is None:
+    own, form = evaluation.certificate, evaluation.form
+    if form.hard and evaluation.reference is None:
         return Cause("infeasible", "The classes are not separable, so no answer meets C = inf.")
     advice = "No nearby problem fits it. Lower the solver's tolerance, or let it run longer."
-    if trial.is_dual:
+    if evaluation.is_dual:
         # From a = 0 the dual only rises. The ν-models start elsewhere, with a dual below 0.
         if (form.totals.any() or own.dual >= 0) and np.isfinite(own.dual):
-            state = "misses a condition" if KKT in trial.failed else "is not yet optimal"
+            state = "misses a condition" if KKT in evaluation.failed else "is not yet optimal"
             return Cause(
                 "not_converged",
                 f"α is feasible and has reached a dual objective of {own.dual:.7g}, but {state}: "
-                f"{wording.worst_measure(trial)}. {advice}",
+                f"{wording.worst_measure(evaluation)}. {advice}",
             )
-    elif (solution := trial.reference) is not None:
+    elif (solution := evaluation.reference) is not None:
         best = solution.certificate
-        if distance(own, best) <= Scales(trial.problem, best).w_size:
+        if distance(own, best) <= Scales(evaluation.problem, best).w_size:
             return Cause(
                 "not_converged",
                 f"w is nearer to the optimum than 0 is, but its objective is {own.primal:.7g} "
@@ -122,5 +130,5 @@ def _last_resort(trial: Trial) -> Cause:
     return Cause(
         "unexplained",
         f"No nearby problem fits the answer, and it is no closer than a solver's usual start: "
-        f"{wording.worst_measure(trial)}.",
+        f"{wording.worst_measure(evaluation)}.",
     )

@@ -9,56 +9,56 @@ import numpy as np
 import scipy.optimize
 
 from cvxsvm.checking import conditions
+from cvxsvm.checking.evaluation import Evaluation
 from cvxsvm.checking.reference import reference_for
-from cvxsvm.checking.trial import Trial
 from cvxsvm.problems import Problem
 from cvxsvm.solution import Solution
 
 _GAMMA_ROWS = 48
 
 
-def cost(trial: Trial, squared: bool) -> float:
+def cost(evaluation: Evaluation, squared: bool) -> float:
     """C, from the largest multiplier, or for the squared loss from aⱼ = 2Cⱼξⱼ."""
-    form, coef = trial.form, trial.point.coef
+    form, coef = evaluation.form, evaluation.point.coef
     assert coef is not None
     if form.hard:
-        weights = trial.problem.replace(C=1.0).form.costs
+        weights = evaluation.problem.replace(C=1.0).form.costs
     else:
-        weights = form.costs / trial.problem.arguments()["C"]
+        weights = form.costs / evaluation.problem.arguments()["C"]
     a = np.maximum(form.signs * coef[form.rows], 0.0)
     if squared:
-        return float((a @ a) / (2 * (a * weights) @ trial.certificate.residuals))
+        return float((a @ a) / (2 * (a * weights) @ evaluation.certificate.residuals))
     return float((a / weights).max())
 
 
-def tube_width(trial: Trial) -> float:
+def tube_width(evaluation: Evaluation) -> float:
     """The ε at which the free multipliers' rows would lie on the tube."""
-    form, a = trial.form, trial.multipliers
+    form, a = evaluation.form, evaluation.multipliers
     free = np.minimum(*conditions.freedom(form, a)) == 1
-    slope = trial.certificate.residuals - form.diagonal * a
+    slope = evaluation.certificate.residuals - form.diagonal * a
     return max(form.epsilon + float(slope[free].mean()), 0.0) if free.any() else np.nan
 
 
-def gamma(trial: Trial) -> float:
+def gamma(evaluation: Evaluation) -> float:
     """The γ at which a few rows, those with free multipliers first, miss their conditions least."""
-    form, coef = trial.form, trial.point.coef
-    kernel: Any = trial.problem.kernel
+    form, coef = evaluation.form, evaluation.point.coef
+    kernel: Any = evaluation.problem.kernel
     assert coef is not None
-    rise, fall = conditions.freedom(form, trial.multipliers)
+    rise, fall = conditions.freedom(form, evaluation.multipliers)
     free = np.flatnonzero(np.minimum(rise, fall) == 1)
-    nearest = np.argsort(np.abs(trial.certificate.residuals))
+    nearest = np.argsort(np.abs(evaluation.certificate.residuals))
     few = np.union1d(free[:: 1 + free.size // _GAMMA_ROWS], nearest[:_GAMMA_ROWS])
     support = np.flatnonzero(coef)
-    X, Z = trial.problem.X[form.rows[few]], trial.problem.X[support]
+    X, Z = evaluation.problem.X[form.rows[few]], evaluation.problem.X[support]
     rise, fall, signs = rise[few], fall[few], form.signs[few]
     # The slopes of the dual, but for g.
-    base = trial.certificate.residuals + form.signs * trial.scales.g
-    base = (base - form.diagonal * trial.multipliers)[few]
+    base = evaluation.certificate.residuals + form.signs * evaluation.scales.g
+    base = (base - form.diagonal * evaluation.multipliers)[few]
 
     def violation(exponent: float) -> float:
         scaled = dataclasses.replace(kernel, gamma=kernel.gamma * 2.0**exponent)
         slope = base - signs * (scaled.evaluate(X, Z) @ coef[support])
-        if trial.point.b is None and (is_free := np.minimum(rise, fall) == 1).any():
+        if evaluation.point.b is None and (is_free := np.minimum(rise, fall) == 1).any():
             slope -= signs * (signs * slope)[is_free].mean()
         return float(np.nan_to_num(np.maximum(rise * slope, -fall * slope).max(), nan=1e300))
 

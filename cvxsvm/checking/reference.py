@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 from cvxsvm.certificate import Certificate
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.errors import InfeasibleError, NotCertifiedError

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Vector, dense
+from cvxsvm._util.arrays import Matrix, Vector, dense
 from cvxsvm.certificate import Certificate
 from cvxsvm.problems import NuSVCProblem, OneClassProblem, Problem
 

@@ -4,47 +4,48 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cvxsvm.arrays import dense
+from cvxsvm._util.arrays import dense
 from cvxsvm.checking import conditions
-from cvxsvm.checking.trial import DISTANCE, FOREIGN_W, INFEASIBILITY, KKT, STRAY_B, Trial
+from cvxsvm.checking.evaluation import DISTANCE, FOREIGN_W, INFEASIBILITY, KKT, STRAY_B, Evaluation
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import NuSVCProblem, OneClassProblem
 
 _WORST_ROWS = 3
 
 
-def worst_measure(trial: Trial) -> str:
-    measure = next(measure for measure in trial.measures if measure.verdict == "fail")
+def worst_measure(evaluation: Evaluation) -> str:
+    measure = next(measure for measure in evaluation.measures if measure.verdict == "fail")
     return f'"{measure.name}" is {measure.value:.2g} where {measure.limit:.2g} passes'
 
 
-def broken_constraint(trial: Trial) -> str:
-    measures = {measure.name: measure for measure in trial.measures}
-    if STRAY_B in trial.failed:
-        return f"The problem has no intercept, but b = {trial.point.b:.6g}."
-    if INFEASIBILITY in trial.failed:
-        return _broken_by_multipliers(trial, measures[INFEASIBILITY].limit)
-    if FOREIGN_W in trial.failed:
-        what = "w = Σ coefᵢφ(xᵢ)" if trial.point.w is not None else ""
-        if trial.form.intercept_scaling:
+def broken_constraint(evaluation: Evaluation) -> str:
+    measures = {measure.name: measure for measure in evaluation.measures}
+    if STRAY_B in evaluation.failed:
+        return f"The problem has no intercept, but b = {evaluation.point.b:.6g}."
+    if INFEASIBILITY in evaluation.failed:
+        return _broken_by_multipliers(evaluation, measures[INFEASIBILITY].limit)
+    if FOREIGN_W in evaluation.failed:
+        what = "w = Σ coefᵢφ(xᵢ)" if evaluation.point.w is not None else ""
+        if evaluation.form.intercept_scaling:
             what += " and " * bool(what) + "b = intercept_scaling²·Σ coefᵢ"
         return (
             f"The primal part does not belong to α: {what} must hold, and a coordinate is off by "
             f"{measures[FOREIGN_W].value:.3g}."
         )
+    moved = evaluation.certificate.w_mismatch / evaluation.margin
     return (
         f"α is infeasible by only {measures[INFEASIBILITY].value:.1e}, but w rests on that: it is "
-        f"{trial.certificate.w_mismatch / trial.margin:.3g} from the w of feasible multipliers."
+        f"{moved:.3g} from the w of feasible multipliers."
     )
 
 
-def _broken_by_multipliers(trial: Trial, limit: float) -> str:
-    form, coef = trial.form, trial.point.coef
+def _broken_by_multipliers(evaluation: Evaluation, limit: float) -> str:
+    form, coef = evaluation.form, evaluation.point.coef
     assert coef is not None
-    a, caps = trial.multipliers / trial.margin, form.caps / trial.margin
-    weightless = np.where(trial.problem.caps == 0, np.abs(coef), 0.0)
+    a, caps = evaluation.multipliers / evaluation.margin, form.caps / evaluation.margin
+    weightless = np.where(evaluation.problem.caps == 0, np.abs(coef), 0.0)
     if weightless[row := weightless.argmax()] > limit * np.abs(coef).max():
-        return f"Row {row} has weight 0, but its coef is {coef[row] / trial.margin:.6g}."
+        return f"Row {row} has weight 0, but its coef is {coef[row] / evaluation.margin:.6g}."
     below, above = -a / np.minimum(caps, np.abs(a).max()), a / caps - 1
     if below[j := below.argmax()] > limit:
         return f"Row {form.rows[j]} has α = {a[j]:.6g}, below 0 ({_in_all(below > limit)})."
@@ -53,9 +54,9 @@ def _broken_by_multipliers(trial: Trial, limit: float) -> str:
             f"Row {form.rows[j]} has α = {a[j]:.7g}, above its bound {caps[j]:.7g} "
             f"({_in_all(above > limit)})."
         )
-    total, wanted = coef.sum() / trial.margin, form.totals.sum() / trial.margin
+    total, wanted = coef.sum() / evaluation.margin, form.totals.sum() / evaluation.margin
     if form.totals.size == 2 and abs(total) <= limit * np.abs(a).sum():
-        wanted = 2 * form.totals[0] / trial.margin
+        wanted = 2 * form.totals[0] / evaluation.margin
         return f"Σ|coefᵢ| is {np.abs(a).sum():.7g}, but nu asks for {wanted:.7g}."
     return f"Σ coefᵢ is {total:.7g}, but the free intercept requires {wanted:.7g}."
 
@@ -64,41 +65,41 @@ def _in_all(broken: np.ndarray) -> str:
     return f"{broken.sum():,} such {'row' if broken.sum() == 1 else 'rows'} in all"
 
 
-def worst_rows(trial: Trial) -> tuple[tuple[int, str], ...]:
+def worst_rows(evaluation: Evaluation) -> tuple[tuple[int, str], ...]:
     """The rows that miss their condition most or, without α, whose f is furthest from optimal."""
-    form, own = trial.form, trial.certificate
-    f = (trial.scales.g + own.b) / trial.margin
-    if not trial.is_dual:
-        if trial.reference is None:
+    form, own = evaluation.form, evaluation.certificate
+    f = (evaluation.scales.g + own.b) / evaluation.margin
+    if not evaluation.is_dual:
+        if evaluation.reference is None:
             return ()
-        best = trial.reference
-        margin = best.rho if isinstance(trial.problem, NuSVCProblem) else None
+        best = evaluation.reference
+        margin = best.rho if isinstance(evaluation.problem, NuSVCProblem) else None
         optimal = best.certificate.optimal_set.values.mid[form.rows] / (margin or 1.0) + best.b
         once = form.size // 2 if form.regression else form.size
         return tuple(
             (int(form.rows[j]), f"f = {f[j]:.6g}, and {optimal[j]:.6g} at an optimum")
             for j in np.argsort(-np.abs(f - optimal)[:once], kind="stable")[:_WORST_ROWS]
         )
-    if KKT not in trial.failed:
+    if KKT not in evaluation.failed:
         return ()
-    order = np.argsort(-trial.violations, kind="stable")[:_WORST_ROWS]
+    order = np.argsort(-evaluation.violations, kind="stable")[:_WORST_ROWS]
     return tuple(
-        (int(form.rows[j]), _condition(trial, j, f[j]))
+        (int(form.rows[j]), _condition(evaluation, j, f[j]))
         for j in order
-        if trial.violations[j] > trial.mark
+        if evaluation.violations[j] > evaluation.tolerance
     )
 
 
-def _condition(trial: Trial, j: int, f: float) -> str:
-    form, a, margin = trial.form, trial.multipliers, trial.margin
+def _condition(evaluation: Evaluation, j: int, f: float) -> str:
+    form, a, margin = evaluation.form, evaluation.multipliers, evaluation.margin
     rise, fall = (side[j] == 1 for side in conditions.freedom(form, a))
     relation = "=" if rise and fall else "≥" if rise else "≤"
-    slope = (trial.certificate.residuals[j] - form.diagonal[j] * a[j]) / margin
+    slope = (evaluation.certificate.residuals[j] - form.diagonal[j] * a[j]) / margin
     if form.regression:
         name = "f − y" if form.signs[j] > 0 else "y − f"
         value, alpha = form.signs[j] * f - form.levels[j], "α⁺" if form.signs[j] > 0 else "α⁻"
     else:
-        name = "f" if isinstance(trial.problem, OneClassProblem) else "y·f"
+        name = "f" if isinstance(evaluation.problem, OneClassProblem) else "y·f"
         value, alpha = form.signs[j] * f, "α"
     bound = f" of at most {form.caps[j] / margin:.6g}" if np.isfinite(form.caps[j]) else ""
     return (
@@ -108,31 +109,31 @@ def _condition(trial: Trial, j: int, f: float) -> str:
     )
 
 
-def notes(trial: Trial) -> Iterator[str]:
+def notes(evaluation: Evaluation) -> Iterator[str]:
     """What the verdict does not cover."""
-    own = trial.certificate
-    if trial.verdict == "undecided":
+    own = evaluation.certificate
+    if evaluation.verdict == "undecided":
         yield "Rounding to float64 can move f past the mark. Centre and scale X, or give w too."
     if not own.b_tested:
         yield "The answer has no b, so b was not tested."
-    if own.shift > 1e-12 * trial.form.gram.diagonal.max() * trial.form.gram.size:
+    if own.shift > 1e-12 * evaluation.form.gram.diagonal.max() * evaluation.form.gram.size:
         yield f"K is indefinite within its rounding; the verdict concerns K + {own.shift:.1e}·I."
-    if trial.verdict == "fail":
-        yield from _hazards(trial)
-    if trial.verdict == "pass":
-        yield from _blind_spots(trial)
+    if evaluation.verdict == "fail":
+        yield from _hazards(evaluation)
+    if evaluation.verdict == "pass":
+        yield from _blind_spots(evaluation)
 
 
-def _hazards(trial: Trial) -> Iterator[str]:
+def _hazards(evaluation: Evaluation) -> Iterator[str]:
     """What about the data commonly defeats solvers."""
-    if isinstance(trial.problem, NuSVCProblem) and trial.margin < 0.02:
+    if isinstance(evaluation.problem, NuSVCProblem) and evaluation.margin < 0.02:
         yield (
-            f"The margin ρ is only {trial.margin:.1e} before the answer is divided by it, so a "
-            "solver's tolerance must be far below that. At too small a nu there is no margin."
+            f"The margin ρ is only {evaluation.margin:.1e} before the answer is divided by it, so "
+            "a solver's tolerance must be far below that. At too small a nu there is no margin."
         )
-    if isinstance(trial.problem.kernel, Precomputed):
+    if isinstance(evaluation.problem.kernel, Precomputed):
         return
-    X = trial.problem.X
+    X = evaluation.problem.X
     low, high = (dense(end).ravel() for end in (X.min(axis=0), X.max(axis=0)))
     if not (varying := high > low).any():
         return
@@ -143,13 +144,13 @@ def _hazards(trial: Trial) -> Iterator[str]:
         yield f"X lies {ratio:.1e} times its width from the origin, which costs solvers digits."
 
 
-def _blind_spots(trial: Trial) -> Iterator[str]:
-    form, own, mark = trial.form, trial.certificate, trial.mark
-    if trial.optimum_is_zero:
+def _blind_spots(evaluation: Evaluation) -> Iterator[str]:
+    form, own, mark = evaluation.form, evaluation.certificate, evaluation.tolerance
+    if evaluation.optimum_is_zero:
         yield "The optimum has w = 0, so the kernel, C and the weights were not tested."
         return
-    if trial.is_dual:
-        rise, fall = (side == 1 for side in conditions.freedom(form, trial.multipliers))
+    if evaluation.is_dual:
+        rise, fall = (side == 1 for side in conditions.freedom(form, evaluation.multipliers))
     else:
         rise, fall = own.residuals <= mark, own.residuals >= -mark
     if not form.hard and (rise.all() if not form.squared else own.residuals.max() <= mark):
@@ -158,22 +159,26 @@ def _blind_spots(trial: Trial) -> Iterator[str]:
     if not form.squared and not (rise & fall).any():
         loose = "b need not be unique, and " if form.totals.size else ""
         yield f"No α lies strictly between its bounds, so {loose}the kernel was barely tested."
-    if own.b_tested and trial.problem.intercept != "none" and abs(own.b) <= mark:
+    if own.b_tested and evaluation.problem.intercept != "none" and abs(own.b) <= mark:
         yield "b is 0 within the mark, so its sign and any penalty on it were not tested."
-    if not trial.is_dual:
+    if not evaluation.is_dual:
         if error := next(
-            (m.value for m in trial.measures if m.name == DISTANCE and m.value > 0.01), 0
+            (m.value for m in evaluation.measures if m.name == DISTANCE and m.value > 0.01), 0
         ):
             yield (
                 f"w is off by at least {error:.0%}. The objective is flat near its optimum, so a "
                 "wrong C or wrong weights can pass. Give α too, or lower gap_tol."
             )
         return
-    size = trial.margin if isinstance(trial.problem, NuSVCProblem) else trial.scales.variation
+    size = (
+        evaluation.margin
+        if isinstance(evaluation.problem, NuSVCProblem)
+        else evaluation.scales.variation
+    )
     if mark > 0.02 * size > 0:
         yield (
             f"The mark is {mark / size:.0%} of the scale of f, so only gross faults could show. "
             "Lower kkt_tol, with the solver's own tolerance."
         )
-    if own.relative_gap > 10 * trial.kkt_tol and trial.gap_tol is None:
+    if own.relative_gap > 10 * evaluation.kkt_tol and evaluation.gap_tol is None:
         yield "The gap is wide, as it charges small errors in f in full. gap_tol bounds it."

@@ -7,11 +7,11 @@ from argparse import Namespace
 from typing import Any
 
 from cvxsvm import kernels
-from cvxsvm.arrays import Points
+from cvxsvm._util.arrays import Points
 from cvxsvm.cli.parser import flag, given
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import quoted
-from cvxsvm.problems.inputs import scale_gamma
+from cvxsvm.problems.arguments import scale_gamma
 
 PARAMETERS = ("gamma", "degree", "coef0", "alpha", "q")
 

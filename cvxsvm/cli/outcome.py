@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from cvxsvm._util.display import Reportable
 from cvxsvm.cli.pictures import Panel
 from cvxsvm.io import Dataset
 from cvxsvm.io.answers import JSON_VERSION
-from cvxsvm.report import Reportable
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,10 @@
 """The commands and their options. An option that is not given is None, never a second default."""
 
 import argparse
+import os
 import re
+import shlex
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from cvxsvm.errors import InvalidProblemError
@@ -154,3 +157,28 @@ def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
 
 def flag(name: str) -> str:
     return "-C" if name == "C" else "--" + name.replace("_", "-")
+
+
+def with_option_files(argv: Sequence[str]) -> list[str]:
+    arguments: list[str] = []
+    for argument in argv:
+        names_options = argument.startswith("@") and not os.path.exists(argument)
+        arguments += _options_in(argument[1:]) if names_options else [argument]
+    return arguments
+
+
+def _options_in(path: str) -> Iterator[str]:
+    """Its words, quoted as for a shell. A file of weights is looked for beside it."""
+    from cvxsvm.io.text import FileError, read_text  # Loads NumPy, which --help should not.
+
+    text = read_text(path)
+    try:
+        words = iter(shlex.split(text, comments=True))
+    except ValueError as error:
+        raise FileError(path, f"{error}.") from None
+    for word in words:
+        option, joined, value = word.partition("=")
+        if option == "--weights":
+            name = value if joined else next(words, "")
+            word = f"{option}={os.path.join(os.path.dirname(path), name)}"
+        yield word

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cvxsvm._util.limits import require_extra
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.extras import require_extra
 from cvxsvm.io.text import FileError
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import HasAnswer, Problem, RegressionProblem

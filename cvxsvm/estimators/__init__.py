@@ -1,6 +1,6 @@
 """scikit-learn estimators whose every fit is certified. They need the `sklearn` extra."""
 
-from cvxsvm.extras import require_extra
+from cvxsvm._util.limits import require_extra
 
 require_extra("sklearn", "sklearn", "cvxsvm.estimators")
 

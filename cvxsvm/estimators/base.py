@@ -8,11 +8,11 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, read_only
 from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, read_only
 from cvxsvm.kernels import Linear
 from cvxsvm.problems import Problem
-from cvxsvm.problems.inputs import read_weights
+from cvxsvm.problems.arguments import read_weights
 from cvxsvm.solution import Solution
 from cvxsvm.solver import solve
 

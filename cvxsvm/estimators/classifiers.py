@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from cvxsvm.arrays import Matrix, Points
+from cvxsvm._util.arrays import Matrix, Points
+from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.estimators.base import ReferenceEstimator, iterations
 from cvxsvm.multiclass import OneVsOne, OneVsOneSolution, known_weights, one_vs_one
 from cvxsvm.problems import NuSVCProblem, SVCProblem
-from cvxsvm.problems.inputs import read_option
 
 
 class _Classifier(ClassifierMixin, ReferenceEstimator):

@@ -5,10 +5,10 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import OutlierMixin
 
-from cvxsvm.arrays import Indices, Vector
+from cvxsvm._util.arrays import Indices, Vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.estimators.base import SingleProblemEstimator
 from cvxsvm.problems import OneClassProblem
-from cvxsvm.rounding import UNIT
 
 
 class ReferenceOneClassSVM(OutlierMixin, SingleProblemEstimator):
@@ -49,7 +49,7 @@ class ReferenceOneClassSVM(OutlierMixin, SingleProblemEstimator):
         Free support vectors lie on it, and rounding must not decide whether they are outliers.
         """
         values = self._decisions(X)
-        noise = 2 * self.certificate_.kkt_violation + 64 * UNIT * abs(self.offset_[0])
+        noise = 2 * self.certificate_.kkt_violation + 64 * UNIT_ROUNDOFF * abs(self.offset_[0])
         return np.where(np.abs(values) <= noise, 0.0, values)
 
     def score_samples(self, X: Any) -> Vector:

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import RegressorMixin
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 from cvxsvm.estimators.base import SingleProblemEstimator
 from cvxsvm.problems import NuSVRProblem, Problem, SVRProblem
 

@@ -7,9 +7,8 @@ rises strictly every time, and no face's optimum is met twice, so the method end
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Vector
-from cvxsvm.exact.program import ExactProgram, Optimum
-from cvxsvm.exact.rational import (
+from cvxsvm._util.arrays import Indices, Vector
+from cvxsvm.arithmetic.rational import (
     ZERO,
     Budget,
     Rationals,
@@ -17,6 +16,7 @@ from cvxsvm.exact.rational import (
     rationals,
     solve_system,
 )
+from cvxsvm.exact.program import ExactProgram, Optimum
 
 _DUST = 1e-11  # A float multiplier this close to a bound starts on it.
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
+from cvxsvm.arithmetic.rational import Budget, Rationals, nearest_floats
 from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError, TooLargeError
 from cvxsvm.exact.active_set import Unbounded, maximise
 from cvxsvm.exact.gram import is_rational, used_columns
 from cvxsvm.exact.program import ExactProgram
-from cvxsvm.exact.rational import Budget, Rationals, nearest_floats
 from cvxsvm.exact.solution import ExactSolution
 from cvxsvm.problems import GeneralForm, Problem, as_problem
 from cvxsvm.problems.stored_gram import StoredGram

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from cvxsvm.arithmetic.rational import ZERO, Budget, Rationals, echelon_form
 from cvxsvm.exact.program import Optimum
-from cvxsvm.exact.rational import ZERO, Budget, Rationals, echelon_form
 
 
 class ExactFace:

@@ -5,9 +5,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Matrix, Points, dense
-from cvxsvm.errors import InvalidProblemError
-from cvxsvm.exact.rational import (
+from cvxsvm._util.arrays import Indices, Matrix, Points, dense
+from cvxsvm.arithmetic.rational import (
     ZERO,
     Rational,
     Rationals,
@@ -17,6 +16,7 @@ from cvxsvm.exact.rational import (
     rational,
     whole_numbers,
 )
+from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Linear, Polynomial
 from cvxsvm.problems.gram import Gram
 from cvxsvm.problems.stored_gram import StoredGram

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Mask
+from cvxsvm._util.arrays import Indices, Mask
+from cvxsvm.arithmetic.rational import ZERO, Rational, Rationals, rational, rationals
 from cvxsvm.exact.gram import ExactGram
-from cvxsvm.exact.rational import ZERO, Rational, Rationals, rational, rationals
 from cvxsvm.problems import GeneralForm
 
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm.arithmetic.rational import ZERO, Budget, Rational, Rationals, fraction
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.exact.face import ExactFace
 from cvxsvm.exact.program import Optimum
-from cvxsvm.exact.rational import ZERO, Budget, Rational, Rationals, fraction
 from cvxsvm.problems import Answer, NuSVCProblem, NuSVRProblem, OneClassProblem, Problem
-from cvxsvm.report import Reportable, Rows, plain
 
 _LONGEST_SHOWN = 10**30
 

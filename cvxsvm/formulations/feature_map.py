@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from cvxsvm.arrays import Indices, Matrix, Points, Vector
-from cvxsvm.limits import require_memory
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
+from cvxsvm._util.limits import require_memory
 from cvxsvm.problems.gram import Gram
 
 _MOST_EXPLICIT_VALUES = 50_000_000

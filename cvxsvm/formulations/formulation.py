@@ -8,12 +8,12 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations.feature_map import FeatureMap, whole_matrix
 from cvxsvm.formulations.outside import Outside, decision_at
 from cvxsvm.formulations.statements import Statement, state_dual, state_primal
 from cvxsvm.problems import NuSVCProblem, OneClassProblem, Problem, as_problem
-from cvxsvm.report import Reportable, Rows, plain
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import cvxpy as cp
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Points, Vector, dense, squared_norms
+from cvxsvm._util.arrays import Matrix, Points, Vector, dense, squared_norms
+from cvxsvm._util.limits import require_memory
 from cvxsvm.formulations.feature_map import FeatureMap
 from cvxsvm.kernels import Precomputed
-from cvxsvm.limits import require_memory
 
 _IN_SPAN = 1e-12  # A squared distance from the span, relative to k(z, z), that counts as none.
 

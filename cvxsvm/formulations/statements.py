@@ -11,7 +11,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Points, Vector
+from cvxsvm._util.arrays import Matrix, Points, Vector
 from cvxsvm.problems import Program
 
 Values = dict[str, Any]  # By name: the value of a variable, or the multiplier of a constraint.

@@ -7,10 +7,10 @@ from contextlib import suppress
 from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
+from cvxsvm._util.limits import require_memory
 from cvxsvm.io.grid import JOINT, Row
 from cvxsvm.io.numerals import looks_numeric
 from cvxsvm.io.text import FileError, FilePath
-from cvxsvm.limits import require_memory
 
 # On a tie the first wins: a comma also occurs inside numbers, and a space inside anything.
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}

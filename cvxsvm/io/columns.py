@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
+from cvxsvm._util.limits import LARGEST_VALUE
 from cvxsvm.io.dataset import whole_if_possible
 from cvxsvm.io.grid import JOINT, Grid
 from cvxsvm.io.numerals import fault, is_missing, looks_numeric
 from cvxsvm.io.text import FileError, FilePath, quoted
-from cvxsvm.limits import LARGEST_VALUE
 
 _ONLY_NUMERALS = re.compile(rf"[-+.0-9eE{JOINT}]*+")
 _OTHER = {".": ",", ",": "."}

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from cvxsvm._util.limits import MAX_FEATURES
+from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.dataset import Dataset, Task
 from cvxsvm.io.svmlight import parse_svmlight, resembles_svmlight
 from cvxsvm.io.table import parse_table
 from cvxsvm.io.text import FileError, FilePath, read_text
-from cvxsvm.limits import MAX_FEATURES
-from cvxsvm.problems.inputs import read_option
 
 
 def read_data(

@@ -6,9 +6,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Points, Vector
+from cvxsvm._util.arrays import Points, Vector
+from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.io.text import quoted
-from cvxsvm.report import Reportable, Rows, plain
 
 Task: TypeAlias = Literal["classification", "regression", "unlabelled"]
 

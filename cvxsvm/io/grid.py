@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
+from cvxsvm._util.limits import LARGEST_VALUE
 from cvxsvm.io.numerals import looks_numeric
-from cvxsvm.limits import LARGEST_VALUE
 
 JOINT = "\0"  # Stands between cells. `read_text` refuses a file that holds it.
 

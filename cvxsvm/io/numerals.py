@@ -3,8 +3,8 @@
 import math
 import re
 
+from cvxsvm._util.limits import LARGEST_VALUE
 from cvxsvm.io.text import quoted
-from cvxsvm.limits import LARGEST_VALUE
 
 # Of all texts made of these characters, `float` accepts just the decimal numbers.
 NUMERAL = r"[-+.0-9eE]"

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Points, as_points, as_vector, dense
+from cvxsvm._util.arrays import Indices, Points, dense
+from cvxsvm._util.limits import LARGEST_VALUE, MAX_FEATURES
+from cvxsvm._util.validation import as_points, as_vector
 from cvxsvm.errors import TooLargeError
 from cvxsvm.io.dataset import Dataset, Task, counted, whole_if_possible
 from cvxsvm.io.numerals import NUMERAL, fault
 from cvxsvm.io.text import FileError, FilePath, quoted, write_text
-from cvxsvm.limits import LARGEST_VALUE, MAX_FEATURES
 
 _ROW = re.compile(rf"({NUMERAL}++)(?:\s++qid:[0-9]++)?((?:\s++[0-9]++:{NUMERAL}++)*+)")
 _CONTENT = re.compile(r"^[ \t]*+([^\s#][^\n#]{0,200})", re.MULTILINE)

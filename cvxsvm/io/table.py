@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix
+from cvxsvm._util.arrays import Matrix
+from cvxsvm._util.limits import require_memory
 from cvxsvm.io.cells import SEPARATORS, split_cells
 from cvxsvm.io.columns import Column, Notation, find_notation
 from cvxsvm.io.dataset import Dataset, Task
@@ -13,7 +14,6 @@ from cvxsvm.io.grid import Grid
 from cvxsvm.io.header import Parts, find_parts
 from cvxsvm.io.roles import find_label, names_the_rows, pick
 from cvxsvm.io.text import FileError, FilePath, quoted
-from cvxsvm.limits import require_memory
 
 
 def parse_table(

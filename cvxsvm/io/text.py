@@ -9,8 +9,8 @@ import zlib
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
+from cvxsvm._util.limits import require_memory
 from cvxsvm.errors import InvalidProblemError, TooLargeError
-from cvxsvm.limits import require_memory
 
 FilePath: TypeAlias = str | os.PathLike[str]
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import Vector, as_floats
+from cvxsvm._util.arrays import Vector
+from cvxsvm._util.validation import as_floats
 from cvxsvm.io.numerals import fault
 from cvxsvm.io.text import FileError, FilePath, read_text, write_text
 

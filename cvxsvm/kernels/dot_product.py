@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Matrix, Points, Vector, as_number, squared_norms, terms_per_row
+from cvxsvm._util.arrays import Matrix, Points, Vector, squared_norms, terms_per_row
+from cvxsvm._util.validation import as_finite, as_number
+from cvxsvm.arithmetic.ball import LIBM, accurate_dot, gamma_n, round_up
 from cvxsvm.errors import InvalidProblemError, TooLargeError
 from cvxsvm.kernels.base import Kernel, UniversalKernel
 from cvxsvm.kernels.pairs import affine_error, differing_columns, distances, dot
-from cvxsvm.kernels.parameters import as_finite
 from cvxsvm.kernels.polynomial import MAX_DEGREE, Linear
-from cvxsvm.rounding import LIBM, accurate_dot, inflate, rounding_of
 
 _LEAST_CLEARANCE = 1e-100  # Far above anything that underflow can lose.
 
@@ -32,7 +32,7 @@ class Exponential(UniversalKernel):
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
         # exp turns the absolute error of x·z, which is below 10⁻⁵, into a relative one.
-        return inflate(values * (1.01 * Linear().error(A, B, values) + LIBM))
+        return round_up(values * (1.01 * Linear().error(A, B, values) + LIBM))
 
     def log_size(self, X: Points) -> Vector:
         return squared_norms(X)
@@ -60,8 +60,8 @@ class Vovk(UniversalKernel):
         return (twice / 2) ** -self.alpha
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
-        base_error = rounding_of(differing_columns(A, B) + 5)
-        return inflate(values * (1.01 * self.alpha * base_error + LIBM))
+        base_error = gamma_n(differing_columns(A, B) + 5)
+        return round_up(values * (1.01 * self.alpha * base_error + LIBM))
 
     def log_size(self, X: Points) -> Vector:
         return -self.alpha * np.log(self._clearance(X))
@@ -106,4 +106,4 @@ class Sigmoid(Kernel):
         doubt = affine_error(A, B, self.gamma, self.coef0)
         nearest = np.clip(np.abs(self.gamma * dot(A, B) + self.coef0) - 2 * doubt, 0.0, 300.0)
         slope = np.minimum(1.0, 4 * np.exp(-2 * nearest))
-        return inflate(np.minimum(slope * doubt, 2.0) + LIBM * np.abs(values))
+        return round_up(np.minimum(slope * doubt, 2.0) + LIBM * np.abs(values))

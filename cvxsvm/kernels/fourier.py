@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Points, Vector, as_number, dense
+from cvxsvm._util.arrays import Matrix, Points, Vector, dense
+from cvxsvm._util.validation import as_number, as_proper_fraction
+from cvxsvm.arithmetic.ball import LIBM, TINY, gamma_n, round_up
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels.base import LARGEST_KERNEL_VALUE, UniversalKernel
 from cvxsvm.kernels.pairs import on_dense_tiles
-from cvxsvm.kernels.parameters import as_proper_fraction
-from cvxsvm.rounding import LIBM, TINY, inflate, rounding_of
 
 _TAU_REST = 2.4492935982947064e-16  # 2π − math.tau.
 _ROUNDINGS = 40  # For each coordinate. The two classes count theirs below.
@@ -48,8 +48,8 @@ class _Fourier(UniversalKernel):
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
         top = self.peak ** A.shape[1]  # It magnifies what the product loses to underflow.
-        relative = rounding_of(_ROUNDINGS * A.shape[1]) + LIBM + self._error_of_decay(values, top)
-        return inflate(1.01 * relative * values + TINY * top)
+        relative = gamma_n(_ROUNDINGS * A.shape[1]) + LIBM + self._error_of_decay(values, top)
+        return round_up(1.01 * relative * values + TINY * top)
 
     def _error_of_decay(self, values: Matrix, top: float) -> Matrix | float:
         return 0.0
@@ -115,4 +115,4 @@ class WeakFourier(_Fourier):
 
     def _error_of_decay(self, values: Matrix, top: float) -> Matrix:
         # An exponent t errs by γ₅·t. Weighted by exp(−t), the two average under 1.1 − log ratio.
-        return rounding_of(5) * np.abs(math.log(top) - np.log(np.maximum(values, 1e-320)))
+        return gamma_n(5) * np.abs(math.log(top) - np.log(np.maximum(values, 1e-320)))

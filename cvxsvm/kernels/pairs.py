@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
-from cvxsvm.arrays import Indices, Matrix, Points, dense, terms_per_row
-from cvxsvm.rounding import inflate, rounding_of
+from cvxsvm._util.arrays import Indices, Matrix, Points, dense, terms_per_row
+from cvxsvm.arithmetic.ball import gamma_n, round_up
 
 _TILE = 256
 
@@ -19,7 +19,7 @@ def dot(A: Points, B: Points) -> Matrix:
 def affine_error(A: Points, B: Points, gamma: float, coef0: float) -> Matrix:
     """A bound on the error of gamma·dot(A, B) + coef0. gamma magnifies what underflow loses."""
     size = gamma * dot(abs(A), abs(B)) + abs(coef0)
-    return inflate(rounding_of(terms_per_row(A) + 2) * size + gamma * inflate(0.0))
+    return round_up(gamma_n(terms_per_row(A) + 2) * size + gamma * round_up(0.0))
 
 
 def distances(A: Points, B: Points, metric: str) -> Matrix:

@@ -1,4 +1,4 @@
-"""The constant, linear and polynomial kernels, which have finite feature maps."""
+"""The linear and polynomial kernels, which have finite feature maps."""
 
 import itertools
 import math
@@ -9,57 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import (
-    Matrix,
-    Points,
-    Vector,
-    as_number,
-    as_points,
-    dense,
-    squared_norms,
-    terms_per_row,
-)
+from cvxsvm._util.arrays import Matrix, Points, Vector, dense, squared_norms, terms_per_row
+from cvxsvm._util.limits import require_memory
+from cvxsvm._util.validation import as_count, as_finite, as_number, as_points
+from cvxsvm.arithmetic.ball import gamma_n, round_up
 from cvxsvm.errors import TooLargeError
 from cvxsvm.kernels.base import Kernel
 from cvxsvm.kernels.pairs import affine_error, dot
-from cvxsvm.kernels.parameters import as_count, as_finite
-from cvxsvm.limits import require_memory
-from cvxsvm.rounding import inflate, rounding_of
 
 MAX_DEGREE = 1000  # A power multiplies the rounding error of its base by its exponent.
-
-
-@dataclass(frozen=True)
-class Constant(Kernel):
-    """k(x, z) = value. It is what a number means in a sum or a product of kernels."""
-
-    value: float = 1.0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "value", as_number(self.value, "A kernel's factor or summand"))
-
-    @property
-    def positive_diagonal(self) -> bool:
-        return True
-
-    def evaluate(self, A: Points, B: Points) -> Matrix:
-        return np.full((A.shape[0], B.shape[0]), self.value)
-
-    def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
-        return np.zeros_like(values)
-
-    def log_size(self, X: Points) -> Vector:
-        return np.full(X.shape[0], math.log(max(self.value, 1.0)))
-
-    def feature_count(self, dimension: int) -> int:
-        return 1
-
-    def _features(self, X: Points) -> Matrix:
-        return np.full((X.shape[0], 1), math.sqrt(self.value))
-
-    @property
-    def feature_error(self) -> float:
-        return rounding_of(1)
 
 
 @dataclass(frozen=True)
@@ -70,10 +28,10 @@ class Linear(Kernel):
         return dot(A, B)
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
-        return inflate(rounding_of(terms_per_row(A)) * dot(abs(A), abs(B)))
+        return round_up(gamma_n(terms_per_row(A)) * dot(abs(A), abs(B)))
 
     def diagonal(self, X: Points) -> Vector:
-        return inflate(squared_norms(X))
+        return round_up(squared_norms(X))
 
     def check_domain(self, X: Points, largest: float = math.inf) -> None:
         """The limit on the entries of X already keeps x·z in range."""
@@ -126,7 +84,7 @@ class Polynomial(Kernel):
         # The mean value theorem for the error of the base, and one rounding for each product.
         doubt = affine_error(A, B, self.gamma, self.coef0)
         slope = self.degree * _power(np.abs(self._base(A, B)) + doubt, self.degree - 1)
-        return inflate(slope * doubt + rounding_of(self.degree - 1) * np.abs(values))
+        return round_up(slope * doubt + gamma_n(self.degree - 1) * np.abs(values))
 
     def log_size(self, X: Points) -> Vector:
         base = self.gamma * squared_norms(X) + abs(self.coef0)
@@ -188,7 +146,7 @@ class Polynomial(Kernel):
 
     @property
     def feature_error(self) -> float:
-        return rounding_of(6 * self.degree - 4)
+        return gamma_n(6 * self.degree - 4)
 
 
 def _power(base: Matrix, exponent: int) -> Matrix:

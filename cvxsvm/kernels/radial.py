@@ -5,10 +5,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Points, Vector, as_number
+from cvxsvm._util.arrays import Matrix, Points, Vector
+from cvxsvm._util.validation import as_number
+from cvxsvm.arithmetic.ball import LIBM, gamma_n, round_up
 from cvxsvm.kernels.base import UniversalKernel
 from cvxsvm.kernels.pairs import differing_columns, distances
-from cvxsvm.rounding import LIBM, inflate, rounding_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class _Radial(UniversalKernel):
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
         # The exponent t has relative error γ, which exp turns into γ·t.
         exponent = np.abs(np.log(np.maximum(values, 1e-320)))
-        return inflate(values * (1.01 * rounding_of(differing_columns(A, B) + 3) * exponent + LIBM))
+        return round_up(values * (1.01 * gamma_n(differing_columns(A, B) + 3) * exponent + LIBM))
 
     def diagonal(self, X: Points) -> Vector:
         return np.ones(X.shape[0])

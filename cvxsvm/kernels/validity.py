@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from cvxsvm.arrays import Matrix, Vector, as_points, dense, read_only
+from cvxsvm._util.arrays import Matrix, Vector, dense, read_only
+from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm._util.limits import require_memory
+from cvxsvm._util.validation import as_points
+from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball, matrix_product, round_up
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.kernels.base import Kernel
-from cvxsvm.kernels.given import FromFunction, Precomputed
-from cvxsvm.limits import require_memory
-from cvxsvm.report import Reportable, Rows, plain, show_vector
-from cvxsvm.rounding import TINY, UNIT, Ball, inflate, matrix_product
+from cvxsvm.kernels.base import FromFunction, Kernel, Precomputed
 
 _TESTS = {
     "symmetry": "symmetry",
@@ -84,7 +84,7 @@ def validate(kernel: Any, X: Any = None) -> Validity:
     K = _gram(kernel, X)
     with np.errstate(over="ignore"):
         single = np.array_equal(K.mid, K.mid.astype(np.float32))
-    allowance = 4 * 2.0**-24 if single else 64 * UNIT
+    allowance = 4 * 2.0**-24 if single else 64 * UNIT_ROUNDOFF
     lengths = np.sqrt(np.abs(K.mid.diagonal()) + K.radius.diagonal() + TINY)
     K = K.widened(allowance * np.maximum(np.outer(lengths, lengths), np.abs(K.mid)))
     witness = (
@@ -118,7 +118,7 @@ def _gram(kernel: Any, X: Any) -> Ball:
 
 
 def _asymmetric_pair(K: Ball) -> Witness | None:
-    if (pair := _worst(np.abs(K.mid - K.mid.T) - inflate(K.radius + K.radius.T))) is None:
+    if (pair := _worst(np.abs(K.mid - K.mid.T) - round_up(K.radius + K.radius.T))) is None:
         return None
     i, j = pair
     sentence = f"K[{i}, {j}] = {float(K.mid[i, j])!r} but K[{j}, {i}] = {float(K.mid[j, i])!r}"
@@ -136,8 +136,8 @@ def _negative_diagonal(K: Ball) -> Witness | None:
 
 def _long_pair(K: Ball) -> Witness | None:
     roots = _diagonal(K).sqrt_upper()
-    least = np.abs(K.mid + K.mid.T) / 2 - inflate(np.maximum(K.radius, K.radius.T))
-    if (pair := _worst(least - (1 + 8 * UNIT) * np.outer(roots, roots))) is None:
+    least = np.abs(K.mid + K.mid.T) / 2 - round_up(np.maximum(K.radius, K.radius.T))
+    if (pair := _worst(least - (1 + 8 * UNIT_ROUNDOFF) * np.outer(roots, roots))) is None:
         return None
     i, j = pair
     v = np.zeros(len(K.mid))

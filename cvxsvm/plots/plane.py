@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, dense
+from cvxsvm._util.arrays import Matrix, dense
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Precomputed
 from cvxsvm.plots.style import BLUE, GREEN, INK, ORANGE, axes, finish

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cvxsvm.checking.conditions import FEASIBLE
-from cvxsvm.checking.trial import Trial
+from cvxsvm.checking.evaluation import Evaluation
 from cvxsvm.plots.style import BLUE, INK, RED, axes, finish
 from cvxsvm.problems import HasAnswer, OneClassProblem, Problem, as_answer, as_problem
 
@@ -18,18 +18,22 @@ def margins(
     problem: Problem, answer: HasAnswer, ax: "Axes | None" = None, *, kkt_tol: float = 2e-3
 ) -> "Axes":
     """At an optimum every row lies on the line. Rows that `check` would object to are crossed."""
-    trial = Trial(as_problem(problem), as_answer(answer), kkt_tol, None)
-    form, r = problem.form, trial.certificate.residuals
-    a = trial.multipliers if trial.is_dual else trial.certificate.multipliers
+    evaluation = Evaluation(as_problem(problem), as_answer(answer), kkt_tol, None)
+    form, r = problem.form, evaluation.certificate.residuals
+    a = evaluation.multipliers if evaluation.is_dual else evaluation.certificate.multipliers
     outside_box = (a < -FEASIBLE * np.abs(a).max()) | (a > (1 + FEASIBLE) * form.caps)
-    wrong = ~(trial.violations <= trial.mark) | outside_box if trial.is_dual else outside_box
+    wrong = (
+        ~(evaluation.violations <= evaluation.tolerance) | outside_box
+        if evaluation.is_dual
+        else outside_box
+    )
     if form.regression:
         edge, x_label = 0.0, "distance inside the tube"
     elif isinstance(problem, OneClassProblem):
         edge, x_label = 0.0, "f(x)"
     else:
         edge, x_label = 1.0, "margin y·f(x)"
-    x, y = edge - r / trial.margin, a if form.hard else a / form.costs
+    x, y = edge - r / evaluation.margin, a if form.hard else a / form.costs
 
     ax = axes(ax)
     left, right = np.nanmin([*x, edge]), np.nanmax([*x, edge])
@@ -44,5 +48,5 @@ def margins(
     if wrong.any():
         label = f"violations ({wrong.sum():,})"
         ax.scatter(x[wrong], y[wrong], 30, RED, marker="x", label=label, zorder=4)
-    title = "Multipliers against margins" + ("" if trial.is_dual else " (α fitted to w)")
+    title = "Multipliers against margins" + ("" if evaluation.is_dual else " (α fitted to w)")
     return finish(ax, title, x_label, "α" if form.hard else "α / C")

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from cvxsvm.extras import require_extra
+from cvxsvm._util.limits import require_extra
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

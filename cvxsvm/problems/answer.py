@@ -5,9 +5,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from cvxsvm.arrays import Vector, as_floats, read_only
+from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm._util.validation import as_floats
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.report import Reportable, Rows, plain, show_vector
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

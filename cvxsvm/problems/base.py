@@ -9,16 +9,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Matrix, Points, Vector, as_number, as_points, column_names, read_only
+from cvxsvm._util.arrays import Matrix, Points, Vector, read_only
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.limits import require_memory
+from cvxsvm._util.validation import as_number, as_points, column_names, read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
-from cvxsvm.limits import require_memory
+from cvxsvm.problems.arguments import read_kernel, read_weights
 from cvxsvm.problems.gaussian_gram import gram_of
 from cvxsvm.problems.general_form import GeneralForm
 from cvxsvm.problems.gram import Gram
-from cvxsvm.problems.inputs import read_kernel, read_option, read_weights
 from cvxsvm.problems.stored_gram import StoredGram
-from cvxsvm.report import Reportable, Rows, plain
 
 
 class Problem(Reportable):

@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Vector, as_number, read_only
+from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm._util.display import Rows
+from cvxsvm._util.validation import as_number
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, exact_sum
 from cvxsvm.errors import InvalidProblemError
+from cvxsvm.problems.arguments import read_class_weights, read_labels, read_nu
 from cvxsvm.problems.base import Problem
 from cvxsvm.problems.floor import degenerate_floor
 from cvxsvm.problems.general_form import GeneralForm
 from cvxsvm.problems.gram import Gram
-from cvxsvm.problems.inputs import read_class_weights, read_labels, read_nu
-from cvxsvm.report import Rows
-from cvxsvm.rounding import UNIT, exact_sum
 
 _UNIT_RATES = {-1: Fraction(1), 1: Fraction(1)}
 
@@ -106,7 +107,7 @@ class NuSVCProblem(TwoClassProblem):
         masses = [exact_sum(self.sample_weight[self.signs == sign]) for sign in (-1, 1)]
         limit = 2 * min(masses) / sum(masses)
         # The float nearest to the limit means the limit, even if it lies just above it.
-        if self.nu > float(limit) * (1 + 2 * UNIT):
+        if self.nu > float(limit) * (1 + 2 * UNIT_ROUNDOFF):
             raise InvalidProblemError(
                 f"nu = {self.nu:.10g} is infeasible: each class must carry half of the mass, so nu "
                 f"can be at most {float(limit):.10g}, twice the smaller class's share of the "

@@ -7,7 +7,7 @@ optimum that is not 0, so it is measured on typical rows, and on the smallest fe
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import dense
+from cvxsvm._util.arrays import dense
 from cvxsvm.problems.general_form import GeneralForm
 
 _SAMPLE = 64

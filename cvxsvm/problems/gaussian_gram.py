@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import (
+from cvxsvm._util.arrays import (
     Indices,
     Matrix,
     Points,
@@ -17,9 +17,9 @@ from cvxsvm.arrays import (
     squared_norms,
     submatrix,
 )
+from cvxsvm.arithmetic.ball import LIBM, Ball, gamma_n, round_up
 from cvxsvm.kernels import RBF, Kernel
 from cvxsvm.problems.gram import Gram
-from cvxsvm.rounding import LIBM, Ball, inflate, rounding_of
 
 _MOST_KEPT = 6000  # Rows.
 
@@ -90,15 +90,15 @@ class GaussianGram(Gram):
             left_height, right_height = -dense(left[:, [-2]])[:, 0], -dense(right[:, [-1]])[:, 0]
         else:
             terms, left_height, right_height = left.shape[1], -left[:, -2], -right[:, -1]
-        return left_height, right_height, 1.01 * rounding_of(3 * int(terms) + 12)
+        return left_height, right_height, 1.01 * gamma_n(3 * int(terms) + 12)
 
     def enclose(self, rows: Indices, columns: Indices) -> Ball:
         left, right = self._left[rows], self._right[columns]
         left_height, right_height, per_height = self._heights(left, right)
         K = self._tile(left, right)
-        error = np.add.outer(inflate(per_height * left_height + LIBM), per_height * right_height)
+        error = np.add.outer(round_up(per_height * left_height + LIBM), per_height * right_height)
         error *= K
-        error += inflate(0.0)
+        error += round_up(0.0)
         return Ball(K, error)
 
     def _product(
@@ -109,7 +109,7 @@ class GaussianGram(Gram):
         K = self._tile(left, right) if K is None else K
         value, mass, tall_mass = np.array([coef, size, size * right_height]) @ K.T
         error = (summation + LIBM) * mass + per_height * (left_height * mass + tall_mass)
-        return value, error + inflate(0.0) * size.sum()  # The last term is exp's underflow.
+        return value, error + round_up(0.0) * size.sum()  # The last term is exp's underflow.
 
 
 class _Float32Gaussian(Gram):

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Mask, Vector
+from cvxsvm._util.arrays import Indices, Mask, Vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, exact_sum, gamma_n
 from cvxsvm.problems.gram import Gram
 from cvxsvm.problems.program import Program
-from cvxsvm.rounding import UNIT, Ball, exact_sum, rounding_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,7 +80,7 @@ class GeneralForm(Program):
     @cached_property
     def cost_enclosure(self) -> Ball:
         exact = all(float(rate) == rate for rate in self.rates.values()) & (self.weights == 1)
-        return Ball(self.costs, np.where(exact, 0.0, 2.01 * UNIT * self.costs))
+        return Ball(self.costs, np.where(exact, 0.0, 2.01 * UNIT_ROUNDOFF * self.costs))
 
     @cached_property
     def target_enclosure(self) -> Ball:
@@ -97,7 +97,7 @@ class GeneralForm(Program):
         # A balance that is off by one rounding turns an interval into a point, so wherever floats
         # leave the sign of M − T in doubt it is decided in fractions.
         slopes = self._slopes(order, group)
-        doubt = 4 * rounding_of(order.size + 4) * self.costs[order].sum()
+        doubt = 4 * gamma_n(order.size + 4) * self.costs[order].sum()
         first, last = (int(end) for end in np.searchsorted(slopes, [-doubt, doubt]))
 
         def slope(count: int) -> Fraction:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, as_points, column_names
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, first_equal_row
+from cvxsvm._util.validation import as_points, column_names
+from cvxsvm.arithmetic.ball import Ball, gamma_n, round_up
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear
-from cvxsvm.problems.duplicates import first_equal_row
-from cvxsvm.rounding import Ball, inflate, rounding_of
 
 # A tile fits the processor's cache, and its short sums keep the error bound small.
 _TILE_ROWS, _TILE_COLUMNS = 256, 256
@@ -122,7 +122,7 @@ class Gram:
     def _expand(self, coef: Vector, left: Points) -> Ball:
         support = np.flatnonzero(coef)
         starts = range(0, support.size, _TILE_COLUMNS)
-        summation = rounding_of(min(support.size, _TILE_COLUMNS) + len(starts))
+        summation = gamma_n(min(support.size, _TILE_COLUMNS) + len(starts))
         values, errors = np.zeros((2, left.shape[0]))
         for start in starts:
             columns = support[start : start + _TILE_COLUMNS]
@@ -134,7 +134,7 @@ class Gram:
                 value, error = self._product(left[rows], right, weights, summation, K)
                 values[rows] += value
                 errors[rows] += error
-        return Ball(values, inflate(errors))
+        return Ball(values, round_up(errors))
 
     def _tile(self, left: Any, right: Any) -> Matrix:
         return self.kernel.evaluate(left, right)

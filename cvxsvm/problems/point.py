@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems.answer import Answer
 from cvxsvm.problems.base import Problem

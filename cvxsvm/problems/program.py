@@ -16,8 +16,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Mask, Matrix, Vector
-from cvxsvm.roots import piecewise_linear_root
+from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector
+from cvxsvm._util.roots import piecewise_linear_root
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

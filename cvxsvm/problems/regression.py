@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import as_number, as_vector
+from cvxsvm._util.validation import as_number, as_vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, exact_sum
+from cvxsvm.problems.arguments import read_nu
 from cvxsvm.problems.base import Problem
 from cvxsvm.problems.general_form import GeneralForm
 from cvxsvm.problems.gram import Gram
-from cvxsvm.problems.inputs import read_nu
-from cvxsvm.rounding import UNIT, exact_sum
 
 
 class RegressionProblem(Problem):
@@ -34,7 +34,7 @@ class RegressionProblem(Problem):
         y = self.y[self.form.rows]
         size = float(np.abs(y).max())
         reach = np.ptp(y) / 2 if self.intercept == "free" else size
-        if reach > self.form.epsilon + 16 * UNIT * size:
+        if reach > self.form.epsilon + 16 * UNIT_ROUNDOFF * size:
             return 0.0
         return 1e-5 * float(self.form.costs.sum()) * (size**2 if self.form.squared else size)
 

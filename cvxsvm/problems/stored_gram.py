@@ -6,14 +6,23 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, combine_rows, dense, read_only, submatrix
-from cvxsvm.definite import eigenvalue_floor
+from cvxsvm._util.arrays import (
+    Indices,
+    Matrix,
+    Points,
+    Vector,
+    combine_rows,
+    dense,
+    first_equal_row,
+    read_only,
+    submatrix,
+)
+from cvxsvm._util.limits import require_memory
+from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball, gamma_n, matrix_product, round_up
+from cvxsvm.arithmetic.eigenvalues import eigenvalue_floor
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Precomputed
-from cvxsvm.limits import require_memory
-from cvxsvm.problems.duplicates import first_equal_row
 from cvxsvm.problems.gram import Gram
-from cvxsvm.rounding import TINY, UNIT, Ball, inflate, matrix_product, rounding_of
 
 _FLOAT32_UNIT = 2.0**-24
 
@@ -41,7 +50,7 @@ class StoredGram(Gram):
             )
         K = self.cross(X, np.arange(n))
         with np.errstate(over="ignore"):
-            unit = _FLOAT32_UNIT if np.array_equal(K, K.astype(np.float32)) else 16 * UNIT
+            unit = _FLOAT32_UNIT if np.array_equal(K, K.astype(np.float32)) else 16 * UNIT_ROUNDOFF
         K = _symmetrised(K, unit)
         self.lift, self.shift = _shifts(K, unit)
         K[np.diag_indices(n)] += self.lift
@@ -54,7 +63,7 @@ class StoredGram(Gram):
 
     @cached_property
     def diagonal(self) -> Vector:
-        return inflate(np.abs(self.matrix.diagonal()) + self._doubt)
+        return round_up(np.abs(self.matrix.diagonal()) + self._doubt)
 
     @cached_property
     def originals(self) -> Indices:
@@ -110,14 +119,14 @@ def _shifts(K: Matrix, unit: float) -> tuple[float, float]:
         floor = eigenvalue_floor(K, -lift)
         return None if floor is None else -floor
 
-    if (shift := proved_by(-2 * rounding_of(n + 4) * trace)) is not None and shift <= 0:
+    if (shift := proved_by(-2 * gamma_n(n + 4) * trace)) is not None and shift <= 0:
         return 0.0, 0.0
-    if (shift := proved_by(rounding_of(16) * trace + TINY)) is not None:
+    if (shift := proved_by(gamma_n(16) * trace + TINY)) is not None:
         return 0.0, shift
     eigenvalues = scipy.linalg.eigvalsh(K)
     lowest, highest = float(eigenvalues[0]), float(eigenvalues[-1])
-    lift = 1.01 * abs(lowest) + rounding_of(n + 4) * trace
-    if -lowest > (4 * unit + rounding_of(n)) * trace or (shift := proved_by(lift)) is None:
+    lift = 1.01 * abs(lowest) + gamma_n(n + 4) * trace
+    if -lowest > (4 * unit + gamma_n(n)) * trace or (shift := proved_by(lift)) is None:
         raise InvalidProblemError(
             f"The Gram matrix is not positive semidefinite: its eigenvalues run from {lowest:.4g} "
             f"to {highest:.4g}, so the problem is not convex and no optimum can be certified. "

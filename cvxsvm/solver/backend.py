@@ -17,7 +17,7 @@ import scipy.sparse as sp
 from cvxpy.reductions.solution import Solution as CvxpyResult
 from threadpoolctl import ThreadpoolController
 
-from cvxsvm.arrays import Indices, Vector
+from cvxsvm._util.arrays import Indices, Vector
 
 _LOCK = threading.RLock()
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Mask, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector
 from cvxsvm.problems import Program
 from cvxsvm.solver.iterate import Iterate, project, violations
 from cvxsvm.solver.piece import Engine, Piece, solve_piece

@@ -6,8 +6,8 @@ import numpy as np
 import scipy.sparse.linalg
 from scipy.linalg import blas, lapack
 
-from cvxsvm.arrays import Indices, Matrix, Vector
-from cvxsvm.limits import require_memory
+from cvxsvm._util.arrays import Indices, Matrix, Vector
+from cvxsvm._util.limits import require_memory
 from cvxsvm.solver.spaces import FeatureSpace, Space
 
 Solve = Callable[[Matrix], Matrix]

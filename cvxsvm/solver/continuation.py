@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 from cvxsvm.problems import Problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.entry import natural_side, require_feasible, running

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Mask, Vector
+from cvxsvm._util.arrays import Indices, Mask, Vector
 from cvxsvm.problems import Program
 from cvxsvm.solver.iterate import Iterate, violations
 from cvxsvm.solver.spaces import FeatureSpace, Space

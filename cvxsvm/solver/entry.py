@@ -6,7 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
-from cvxsvm.arrays import as_number
+from cvxsvm._util.validation import as_number
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.formulations import Formulation
 from cvxsvm.problems import HasAnswer, Problem, as_problem

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.rounding import UNIT
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.solution import Solution
 from cvxsvm.solver.run import Run
 
@@ -30,7 +30,7 @@ def _rounding_cost(best: Solution) -> float:
     a = certificate.multipliers
     on_margin = (a > 0) & (a < form.caps) & (not (form.hard or form.squared))
     size = max(abs(certificate.dual), best.problem.floor, 1e-300)
-    return float(UNIT * form.costs[on_margin] @ np.abs(form.targets[on_margin]) / size)
+    return float(UNIT_ROUNDOFF * form.costs[on_margin] @ np.abs(form.targets[on_margin]) / size)
 
 
 def _cures(best: Solution) -> list[str]:

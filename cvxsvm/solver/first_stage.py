@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
-from cvxsvm.limits import require_memory
+from cvxsvm._util.arrays import Vector
+from cvxsvm._util.limits import require_memory
 from cvxsvm.problems.point import fill
 from cvxsvm.solver.group_means import by_group_means
 from cvxsvm.solver.iterate import GOAL, Iterate, project

@@ -7,7 +7,7 @@ margin, so each round splits the groups that straddle it most, and joins those t
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Vector, squared_norms
+from cvxsvm._util.arrays import Indices, Vector, squared_norms
 from cvxsvm.problems import Program
 from cvxsvm.solver.iterate import GOAL, Iterate, complementarity, project
 from cvxsvm.solver.piece import Piece, osqp, solve_piece

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
+from cvxsvm._util.roots import piecewise_linear_root
 from cvxsvm.problems import Program
-from cvxsvm.roots import piecewise_linear_root
 from cvxsvm.solver.spaces import FeatureSpace, Space
 
 GOAL = 8e-3  # The relative gap to which OSQP takes every problem.

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Vector
-from cvxsvm.roots import piecewise_linear_root
+from cvxsvm._util.arrays import Indices, Vector
+from cvxsvm._util.roots import piecewise_linear_root
 from cvxsvm.solver.iterate import Iterate
 from cvxsvm.solver.newton_system import NewtonSystem
 from cvxsvm.solver.run import Run

@@ -12,9 +12,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.linalg import lapack
 
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, dense
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.problems import Program
-from cvxsvm.rounding import UNIT
 from cvxsvm.solver.cholesky import MOST_FACTORED_FEATURES, KernelSystems
 from cvxsvm.solver.spaces import FeatureSpace, Space
 
@@ -33,7 +33,7 @@ class NewtonSystem:
         """The mismatch wₐ − w, and the imbalance e − Aa where that is more than rounding."""
         program = self.program
         imbalance = program.totals - program.equalities @ a
-        imbalance[np.abs(imbalance) <= 4 * UNIT * (program.groups @ np.abs(a))] = 0.0
+        imbalance[np.abs(imbalance) <= 4 * UNIT_ROUNDOFF * (program.groups @ np.abs(a))] = 0.0
         return self._fixed + self.space.combine(program.signs * a) - w, imbalance
 
     def step(self, free: Indices, mismatch: Vector, imbalance: Vector) -> Step:

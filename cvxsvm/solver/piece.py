@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Points, Vector, dense, squared_norms
+from cvxsvm._util.arrays import Matrix, Points, Vector, dense, squared_norms
 from cvxsvm.formulations import statements
 from cvxsvm.formulations.feature_map import factor
 from cvxsvm.formulations.statements import Statement, Values, values_at

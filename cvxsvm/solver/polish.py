@@ -4,9 +4,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.problems import Program
-from cvxsvm.rounding import UNIT
 from cvxsvm.solver.iterate import Iterate, complementarity, violations
 from cvxsvm.solver.newton import active_set_step, proximal_step
 from cvxsvm.solver.newton_system import NewtonSystem
@@ -74,4 +74,4 @@ def _measure(system: NewtonSystem, point: Iterate) -> tuple[float, bool]:
     gap += np.abs(imbalance).sum() * np.abs(r).max()
     size = np.abs(program.targets).max() + np.abs(point.g).max()
     worst = max(violations(program, point.a, r).max(), np.abs(d_g).max())
-    return float(gap), bool(worst <= 1e-12 * np.abs(point.g).max() + 4 * UNIT * size)
+    return float(gap), bool(worst <= 1e-12 * np.abs(point.g).max() + 4 * UNIT_ROUNDOFF * size)

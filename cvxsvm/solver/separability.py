@@ -5,11 +5,11 @@ import numpy as np
 import scipy.optimize
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Matrix, Points, Vector, dense
+from cvxsvm._util.arrays import Matrix, Points, Vector, dense
+from cvxsvm._util.display import show_vector
 from cvxsvm.errors import InfeasibleError
 from cvxsvm.formulations.feature_map import FeatureMap
 from cvxsvm.problems import GeneralForm, Problem
-from cvxsvm.report import show_vector
 
 _MOST_FACTORED = 5000  # Kernel rows. Beyond this the solve is simply attempted.
 _MOST_PROVED = 400  # Rows of a witness that is verified in fractions.

@@ -5,7 +5,7 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Matrix, Points, Vector, combine_rows, dense, submatrix
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, combine_rows, dense, submatrix
 from cvxsvm.problems.gram import Gram
 
 MOST_STORED = 8192  # The side of the largest block of kernel values that is kept: 512 MiB.

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Points, Vector
-from cvxsvm.limits import require_memory
+from cvxsvm._util.arrays import Indices, Points, Vector
+from cvxsvm._util.limits import require_memory
 from cvxsvm.problems import Answer, GeneralForm, Problem, Program
 from cvxsvm.problems.point import answer_of
 from cvxsvm.problems.program import middle

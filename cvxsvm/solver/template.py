@@ -12,7 +12,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.formulations.statements import Statement
 from cvxsvm.problems import Program
 from cvxsvm.solver.backend import Compiled, compile_for_osqp, with_places

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Vector
+from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm.kernels import RBF, Polynomial
 from cvxsvm.problems import (
     NuSVCProblem,

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 import cvxsvm
+from cvxsvm._util.display import plain
 from cvxsvm.io import FileError, write_answer, write_svmlight, write_weights
 from cvxsvm.io.text import FilePath, write_text
-from cvxsvm.report import plain
 from cvxsvm.testing.cases import Case, all_cases
 from cvxsvm.testing.selection import KERNELS, catalogue
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.limits import require_extra
+from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.extras import require_extra
 from cvxsvm.kernels import RBF, Linear, Polynomial, Precomputed
 from cvxsvm.problems import Problem
-from cvxsvm.problems.inputs import read_option
 from cvxsvm.testing.cases import INTERCEPTS, LOSSES, MODELS, all_cases
 
 KERNELS: dict[type, str] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, dense
+from cvxsvm._util.arrays import Indices, dense
 from cvxsvm.checking.reference import reference_for
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Precomputed

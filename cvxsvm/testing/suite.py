@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.checking import Report, check
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
-from cvxsvm.report import Reportable, Rows, plain
 from cvxsvm.testing.selection import catalogue
 
 Solver = Callable[[Problem], HasAnswer]

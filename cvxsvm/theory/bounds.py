@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from cvxsvm.arrays import as_number
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.validation import as_count, as_number, as_proper_fraction
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.kernels.parameters import as_count, as_proper_fraction
 from cvxsvm.problems import TwoClassProblem
-from cvxsvm.report import Reportable, Rows, plain
 from cvxsvm.solution import Solution
 
 

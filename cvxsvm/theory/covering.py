@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from cvxsvm import kernels
-from cvxsvm.arrays import Indices, Matrix, as_number, as_points
+from cvxsvm._util.arrays import Indices, Matrix
+from cvxsvm._util.validation import as_count, as_number, as_points
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
 from cvxsvm.kernels.pairs import distances
-from cvxsvm.kernels.parameters import as_count
 
 _KINKED = (kernels.Laplacian, kernels.WeakFourier)
 _SMOOTH = (

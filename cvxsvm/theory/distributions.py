@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Vector, as_number, as_points, as_vector, dense
+from cvxsvm._util.arrays import Matrix, Vector, dense
+from cvxsvm._util.validation import as_number, as_points, as_vector
 from cvxsvm.errors import InvalidProblemError
 
 SIDE = 0.7

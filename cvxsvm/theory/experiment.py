@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from cvxsvm import kernels
-from cvxsvm.arrays import Matrix, Vector
+from cvxsvm._util.arrays import Matrix, Vector
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.validation import as_count
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.kernels import Kernel
-from cvxsvm.kernels.parameters import as_count
 from cvxsvm.parallel import progress_bar
 from cvxsvm.problems import SVCProblem
-from cvxsvm.report import Reportable, Rows, plain
 from cvxsvm.solver import solve
 from cvxsvm.theory.distributions import Distribution, disc
 from cvxsvm.theory.scaling import Schedule, beta_range

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxsvm.arrays import as_number
+from cvxsvm._util.validation import as_count, as_finite, as_number
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
-from cvxsvm.kernels.parameters import as_count, as_finite
 from cvxsvm.theory.covering import covering_exponent
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Vector
+from cvxsvm._util.arrays import Matrix, Vector
+from cvxsvm.arithmetic.rational import Budget, OverBudget, Rationals, nearest_floats
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.exact.active_set import Unbounded, maximise
 from cvxsvm.exact.entry import obstacle
 from cvxsvm.exact.face import ExactFace
 from cvxsvm.exact.program import ExactProgram, Optimum
-from cvxsvm.exact.rational import Budget, OverBudget, Rationals, nearest_floats
 from cvxsvm.solution import Solution
 from cvxsvm.uniqueness.finding import Finding, Findings
 

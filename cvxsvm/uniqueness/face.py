@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Indices, Matrix, Vector, dense
+from cvxsvm._util.arrays import Indices, Matrix, Vector, dense
 from cvxsvm.errors import NotCertifiedError
 from cvxsvm.problems import GeneralForm
 

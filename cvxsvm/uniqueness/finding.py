@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from cvxsvm.arrays import Matrix, Vector
+from cvxsvm._util.arrays import Matrix, Vector
 
 Question = Literal["b_unique", "dual_unique", "w_is_zero"]
 QUESTIONS: tuple[Question, ...] = ("b_unique", "dual_unique", "w_is_zero")

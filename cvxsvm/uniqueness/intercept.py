@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.optimize
 
-from cvxsvm.arrays import Matrix, Vector
+from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm.solution import Solution
 
 

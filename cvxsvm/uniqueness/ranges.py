@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cvxsvm.arrays import Mask, Matrix
+from cvxsvm._util.arrays import Mask, Matrix
 from cvxsvm.solution import Solution
 from cvxsvm.uniqueness.exactly import by_fractions
 from cvxsvm.uniqueness.finding import Finding

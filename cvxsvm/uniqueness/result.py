@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Mask, Matrix, read_only
+from cvxsvm._util.arrays import Mask, Matrix, read_only
+from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.problems import Answer, SVCProblem
-from cvxsvm.report import Reportable, Rows, plain
 from cvxsvm.solution import Solution
 from cvxsvm.solver.backend import exclusive
 from cvxsvm.uniqueness.finding import Findings

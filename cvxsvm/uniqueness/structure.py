@@ -4,9 +4,9 @@ from fractions import Fraction
 
 import numpy as np
 
+from cvxsvm.arithmetic.ball import Ball, round_up
 from cvxsvm.certificate.optimal_set import OptimalSet
 from cvxsvm.problems import GeneralForm
-from cvxsvm.rounding import Ball, inflate
 from cvxsvm.solution import Solution
 from cvxsvm.uniqueness.finding import Finding, Findings
 
@@ -53,7 +53,7 @@ def by_enclosure(solution: Solution) -> Findings:
     findings: Findings = {}
     w, coef = optimal_set.function.w, optimal_set.function.coef
     square = (optimal_set.values * coef if w is None else Ball(w) * w).sum()
-    if square.lower > inflate(optimal_set.radius * optimal_set.radius):
+    if square.lower > round_up(optimal_set.radius * optimal_set.radius):
         findings["w_is_zero"] = Finding(False, "‖w‖ exceeds the bound on its error")
     if _has_flat_stretch(optimal_set):
         findings["b_unique"] = Finding(False, "the caps balance exactly between two margins")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.certificate import certify
 from cvxsvm.solution import Solution
 from cvxsvm.uniqueness.face import FloatFace, Unsolved

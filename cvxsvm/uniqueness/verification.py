@@ -15,11 +15,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Mask, Vector
+from cvxsvm._util.arrays import Indices, Mask, Vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, gamma_n, round_up
+from cvxsvm.arithmetic.eigenvalues import eigenvalue_floor
 from cvxsvm.certificate import Certificate
-from cvxsvm.definite import eigenvalue_floor
 from cvxsvm.problems import GeneralForm
-from cvxsvm.rounding import UNIT, Ball, inflate, rounding_of
 from cvxsvm.solution import Solution
 from cvxsvm.uniqueness.face import FloatFace
 from cvxsvm.uniqueness.finding import Finding, Findings
@@ -70,7 +70,7 @@ def _proved_free(form: GeneralForm, certificate: Certificate) -> Mask | None:
         return None
 
     def tau_within(distance: float) -> Ball:
-        radius = inflate(certificate.w_mismatch_bound + distance)
+        radius = round_up(certificate.w_mismatch_bound + distance)
         return replace(certificate.optimal_set, radius=radius).breakpoints
 
     tau = tau_within(0.0)
@@ -127,6 +127,8 @@ def _eigenvalues_exceed(form: GeneralForm, basis: Indices, needed: float) -> boo
     # The spectral norm of the error is at most its largest row sum, or column sum.
     errors = np.broadcast_to(K.radius, M.shape)
     trace = float(M.trace())
-    error = inflate(2 * max(errors.sum(axis=0).max(), errors.sum(axis=1).max()) + 8 * UNIT * trace)
-    floor = eigenvalue_floor(M, 2 * (needed + error + rounding_of(basis.size + 4) * trace))
+    error = round_up(
+        2 * max(errors.sum(axis=0).max(), errors.sum(axis=1).max()) + 8 * UNIT_ROUNDOFF * trace
+    )
+    floor = eigenvalue_floor(M, 2 * (needed + error + gamma_n(basis.size + 4) * trace))
     return floor is not None and floor - error > needed

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxsvm.arrays import Matrix, Vector
+from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm.problems import Answer
 from cvxsvm.problems.point import answer_of, point_of
 from cvxsvm.solution import Solution

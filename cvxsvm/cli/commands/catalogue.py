@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cvxsvm._util.display import Reportable, Rows
 from cvxsvm.cli.outcome import Outcome
-from cvxsvm.report import Reportable, Rows
 from cvxsvm.testing import export_catalogue
 
 

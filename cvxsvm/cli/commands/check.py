@@ -9,7 +9,7 @@ import numpy as np
 
 from cvxsvm.adapters import check_model, from_model, read_model
 from cvxsvm.adapters.liblinear import LiblinearModel
-from cvxsvm.adapters.unstored import MissingSettingError
+from cvxsvm.adapters.reading import MissingSettingError
 from cvxsvm.checking import Report, check
 from cvxsvm.cli.kernel_option import PARAMETERS, kernel_from
 from cvxsvm.cli.outcome import Outcome

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import cvxsvm  # Its names load on first use, so a bad file is refused before CVXPY loads.
-from cvxsvm.arrays import as_number
+from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.validation import as_number
 from cvxsvm.cli.outcome import Outcome
 from cvxsvm.cli.parser import given
 from cvxsvm.cli.pictures import require_drawable, solution_panels
 from cvxsvm.cli.problem_options import problem_from
 from cvxsvm.errors import InfeasibleError, NotCertifiedError
 from cvxsvm.multiclass import OneVsOne, Pair
-from cvxsvm.report import Reportable, Rows, plain
 
 if TYPE_CHECKING:
     from cvxsvm.comparison import Comparison

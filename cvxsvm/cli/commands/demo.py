@@ -4,11 +4,11 @@ from argparse import Namespace
 from dataclasses import dataclass
 from typing import Any
 
+from cvxsvm._util.display import Reportable, Rows, show_vector
 from cvxsvm.cli.outcome import Outcome
 from cvxsvm.cli.pictures import solution_panels
 from cvxsvm.comparison import Comparison, compare
 from cvxsvm.problems import SVCProblem
-from cvxsvm.report import Reportable, Rows, show_vector
 
 _POSITIVE = [(1, 1), (4, 3)]
 _NEGATIVE = [(-1, -1), (-3, -1)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import qdldl
 import scipy.sparse as sp
 
-from cvxsvm.arrays import Mask, Vector
+from cvxsvm._util.arrays import Mask, Vector
 from cvxsvm.solver.backend import Compiled
 from cvxsvm.solver.modified.cone_program import ConeProgram, Residuals
 

@@ -8,11 +8,11 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Vector, read_only
+from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations import Formulation, Primal
 from cvxsvm.formulations.assignment import assigned
-from cvxsvm.report import Reportable, Rows, plain, show_vector
 from cvxsvm.solver.backend import exclusive
 from cvxsvm.solver.modified.cone_program import Residuals
 

@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from cvxsvm.arrays import Indices, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Matrix, Vector
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.certificate import Certificate, certify
 from cvxsvm.certificate.repair import ROUNDING, infeasibility
 from cvxsvm.checking import conditions
 from cvxsvm.checking.reference import distance, reference_for
-from cvxsvm.checking.result import VERDICTS, Measure
+from cvxsvm.checking.report import VERDICTS, Measure
 from cvxsvm.checking.scales import Scales
 from cvxsvm.problems import Answer, GeneralForm, NuSVCProblem, OneClassProblem, Problem
 from cvxsvm.problems.point import Point, point_of
-from cvxsvm.rounding import UNIT
 from cvxsvm.solution import Solution
 
 PRIMAL_GAP_TOL = 1e-3
@@ -27,7 +27,7 @@ EXCESS, SHORTFALL, DISTANCE = "above optimum", "dual shortfall", "error in w"
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Evaluation:
     """Everything is computed on demand and once, in the scale of the general form."""
 
     problem: Problem
@@ -67,7 +67,7 @@ class Trial:
         return Scales(self.problem, self.certificate)
 
     @property
-    def mark(self) -> float:
+    def tolerance(self) -> float:
         """The largest KKT violation that passes."""
         return self.kkt_tol * self.scales.unit
 
@@ -92,8 +92,8 @@ class Trial:
     def solved(self) -> bool:
         return "reference" in vars(self)
 
-    def with_answer(self, answer: Answer) -> "Trial":
-        """A trial of another answer, which does not solve the problem a second time."""
+    def with_answer(self, answer: Answer) -> "Evaluation":
+        """An evaluation of another answer, which does not solve the problem a second time."""
         other = replace(self, answer=answer)
         if self.solved:
             vars(other)["reference"] = self.reference
@@ -135,7 +135,7 @@ class Trial:
             return verdict
         assert self.point.coef is not None
         reach = 2 * conditions.FLOAT32_UNIT * conditions.kernel_terms(self.form, self.point.coef)
-        in_reach = self.violations.max() <= self.mark + reach.max()
+        in_reach = self.violations.max() <= self.tolerance + reach.max()
         rounded = in_reach and self.right_in_float32(self.form.gram.block)
         return "low_precision" if rounded else verdict
 
@@ -158,7 +158,9 @@ class Trial:
             return False
         offsets = form.best_offsets(g) if self.point.b is None else certificate.offsets
         residuals = form.residuals(g + certificate.optimal_set.penalised_intercept, offsets)
-        return bool(conditions.violations(form, self.multipliers, residuals).max() <= self.mark)
+        return bool(
+            conditions.violations(form, self.multipliers, residuals).max() <= self.tolerance
+        )
 
     def _dual(self) -> list[Measure]:
         own, measures = self.certificate, [self._kkt()]
@@ -174,7 +176,7 @@ class Trial:
         size, tol = self.scales.w_size, np.sqrt(self.kkt_tol)
         if not own.w_mismatch <= tol * size:
             measures.append(Measure(REPAIR, own.w_mismatch / size, tol, self._w_noise() / size))
-        left = conditions.unexplained_gap(self.form, own.multipliers, own.residuals, self.mark)
+        left = conditions.unexplained_gap(self.form, own.multipliers, own.residuals, self.tolerance)
         if not 2 * left <= (tol * size) ** 2:
             measures.append(self._distance(tol))
         return measures + self._blur()
@@ -192,10 +194,10 @@ class Trial:
 
     def _kkt(self) -> Measure:
         value, residuals = float(self.violations.max()), self.certificate.residuals
-        noise = self.noise if value <= self.mark else -self.noise
+        noise = self.noise if value <= self.tolerance else -self.noise
         moved = conditions.violations(self.form, self.multipliers, residuals, noise)
         doubt = abs(float(moved.max()) - value)
-        return Measure(KKT, value / self.margin, self.mark / self.margin, doubt / self.margin)
+        return Measure(KKT, value / self.margin, self.tolerance / self.margin, doubt / self.margin)
 
     def _gap(self, tol: float) -> Measure:
         own, doubt = self.certificate, self._objective_noise() + self._w_noise() ** 2
@@ -220,7 +222,7 @@ class Trial:
         if self.form.hard or (self.optimum_is_zero and self.form.regression):
             # No slack is left at the optimum, and the objective would not show a little.
             missed = max(own.residuals.max(), 0.0)
-            measures.append(Measure(MISSED, missed, self.mark, self.noise.max()))
+            measures.append(Measure(MISSED, missed, self.tolerance, self.noise.max()))
         # An objective that is nearly all unavoidable loss says little about w.
         w_tol = 10 * np.sqrt(tol)
         if self.is_dual and not self.form.regression:
@@ -236,7 +238,7 @@ class Trial:
         # The optimum lies between the two objectives of the reference.
         best = self.reference.certificate
         excess = max(own.primal - best.dual - best.gap / 2, 0.0)
-        doubt = best.gap / 2 + self._objective_noise() + 4 * UNIT * best.scale
+        doubt = best.gap / 2 + self._objective_noise() + 4 * UNIT_ROUNDOFF * best.scale
         limit = tol * Scales(self.problem, best).objective
         measures.append(Measure(EXCESS, *np.array([excess, limit, doubt]) / best.scale))
         return measures if self.reference.degenerate else [*measures, self._distance(w_tol)]
@@ -260,4 +262,4 @@ class Trial:
     def _w_noise(self) -> float:
         """How far rounding the multipliers may move their w."""
         lengths = np.sqrt(self.form.gram.diagonal[self.form.rows]) + self.form.intercept_scaling
-        return np.float64(4 * UNIT * (lengths @ np.abs(self.multipliers)))
+        return np.float64(4 * UNIT_ROUNDOFF * (lengths @ np.abs(self.multipliers)))

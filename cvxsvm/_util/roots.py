@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cvxsvm.arrays import Vector
+from cvxsvm._util.arrays import Vector
 
 
 def piecewise_linear_root(function: Callable[[float], float], kinks: Vector) -> float:

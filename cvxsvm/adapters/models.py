@@ -15,8 +15,7 @@ from cvxsvm.adapters.liblinear import (
 from cvxsvm.adapters.libsvm import read_libsvm
 from cvxsvm.adapters.libsvm_model import LibsvmModel, from_libsvm_object, parse_libsvm
 from cvxsvm.adapters.model_text import read_lines
-from cvxsvm.adapters.reading import Part, Reading
-from cvxsvm.adapters.unstored import Unstored
+from cvxsvm.adapters.reading import Part, Reading, Unstored
 from cvxsvm.adapters.wrappers import unwrapped
 from cvxsvm.checking import Report, check
 from cvxsvm.errors import InvalidProblemError

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.certificate import Certificate
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.report import Reportable, Rows, plain
 
 VERDICTS = ("pass", "low_precision", "undecided", "fail")  # From best to worst.
 

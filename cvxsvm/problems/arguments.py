@@ -9,10 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Points, Vector, as_number, as_vector, one_per_row, read_only
+from cvxsvm._util.arrays import Points, Vector, read_only
+from cvxsvm._util.limits import LARGEST_VALUE
+from cvxsvm._util.validation import as_number, as_vector, one_per_row, read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import RBF, FromFunction, Kernel, Linear, Polynomial, Precomputed
-from cvxsvm.limits import LARGEST_VALUE
 
 
 def read_kernel(kernel: Any, X: Points) -> Kernel:
@@ -37,13 +38,6 @@ def scale_gamma(X: Points) -> float:
     else:
         variance = X.var()
     return float(1 / (X.shape[1] * variance)) if variance > 0 else 1.0
-
-
-def read_option(value: Any, name: str, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        listed = ", ".join(f'"{choice}"' for choice in choices)
-        raise InvalidProblemError(f"{name} must be one of {listed}, not {value!r}.")
-    return value
 
 
 def read_nu(value: Any) -> float:

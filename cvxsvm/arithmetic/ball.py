@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
-UNIT = 2.0**-53  # The relative error of one correctly rounded operation.
-LIBM = 8 * UNIT  # The relative error assumed of exp, log, sin, tanh and pow: four ulps.
+UNIT_ROUNDOFF = 2.0**-53  # The relative error of one correctly rounded operation.
+LIBM = 8 * UNIT_ROUNDOFF  # The relative error assumed of exp, log, sin, tanh and pow: four ulps.
 TINY = 1e-300  # Covers underflow in up to 10²³ operations.
 _MARGIN = 1 + 2.0**-20  # Covers the rounding of an error bound with up to 10⁹ terms.
 
 
-def rounding_of(operations: int) -> float:
+def gamma_n(operations: int) -> float:
     """γₘ = mu/(1 − mu). A dot product x·z of length m errs by at most γₘ|x|·|z|."""
-    return operations * UNIT / (1 - operations * UNIT)
+    return operations * UNIT_ROUNDOFF / (1 - operations * UNIT_ROUNDOFF)
 
 
-def inflate(bound: Any) -> Any:
+def round_up(bound: Any) -> Any:
     """Make a bound that was itself computed in floats, from non-negative terms, safe."""
     return bound * _MARGIN + TINY
 
@@ -56,12 +56,14 @@ class Ball:
             return value
         if isinstance(value, Fraction):
             nearest = float(value)
-            return Ball(nearest, 0.0 if nearest == value else inflate(UNIT * abs(nearest)))
+            return Ball(
+                nearest, 0.0 if nearest == value else round_up(UNIT_ROUNDOFF * abs(nearest))
+            )
         return Ball(value)
 
     @staticmethod
     def _rounded(mid: Any, inherited: Any) -> "Ball":
-        return Ball(mid, inflate(inherited + UNIT * abs(mid)))
+        return Ball(mid, round_up(inherited + UNIT_ROUNDOFF * abs(mid)))
 
     @property
     def lower(self) -> Any:
@@ -76,7 +78,7 @@ class Ball:
         return np.where(np.isfinite(self.mid), self.mid, np.nan)
 
     def widened(self, extra: Any) -> "Ball":
-        return Ball(self.mid, inflate(self.radius + extra))
+        return Ball(self.mid, round_up(self.radius + extra))
 
     def __getitem__(self, index: Any) -> "Ball":
         return Ball(self.mid[index], self.radius[index] if np.ndim(self.radius) else self.radius)
@@ -118,8 +120,8 @@ class Ball:
         return Ball(np.maximum(self.mid, 0.0), np.where(surely_negative, 0.0, self.radius))
 
     def sum(self) -> "Ball":
-        errors = self.radius + rounding_of(np.size(self.mid)) * np.abs(self.mid)
-        return Ball(np.add.reduce(self.mid, None), inflate(np.add.reduce(errors, None)))
+        errors = self.radius + gamma_n(np.size(self.mid)) * np.abs(self.mid)
+        return Ball(np.add.reduce(self.mid, None), round_up(np.add.reduce(errors, None)))
 
     def sqrt_upper(self) -> Any:
         """An upper bound on the square root of a quantity known not to be negative."""
@@ -131,8 +133,8 @@ def matrix_product(A: Any, x: Ball, terms: int, relative_error: float = 0.0) -> 
 
     A may be sparse, and each entry may be off by `relative_error` of itself.
     """
-    spread = (rounding_of(terms) + relative_error) * np.abs(x.mid) + (1 + relative_error) * x.radius
-    return Ball(A @ x.mid, inflate(abs(A) @ spread))
+    spread = (gamma_n(terms) + relative_error) * np.abs(x.mid) + (1 + relative_error) * x.radius
+    return Ball(A @ x.mid, round_up(abs(A) @ spread))
 
 
 def accurate_dot(x: Any, z: Any) -> Ball:

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from cvxsvm.arrays import Matrix
-from cvxsvm.rounding import inflate, rounding_of
+from cvxsvm._util.arrays import Matrix
+from cvxsvm.arithmetic.ball import gamma_n, round_up
 
 
 def eigenvalue_floor(A: Matrix, trial: float) -> float | None:
@@ -20,4 +20,4 @@ def eigenvalue_floor(A: Matrix, trial: float) -> float | None:
     if failed or not np.isfinite(L.diagonal()).all():
         return None
     trace = float(np.abs(A.diagonal()).sum()) + n * abs(trial)
-    return trial - inflate(1.01 * rounding_of(n + 4) * trace)
+    return trial - round_up(1.01 * gamma_n(n + 4) * trace)

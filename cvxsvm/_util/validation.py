@@ -1,52 +1,16 @@
-"""Array types, and the checks that turn a user's numbers into them."""
+"""The checks that turn what users pass into numbers and arrays."""
 
 import math
 import numbers
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from cvxsvm._util.arrays import Points, Vector, dense, read_only
+from cvxsvm._util.limits import LARGEST_VALUE, MAX_FEATURES
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.limits import LARGEST_VALUE, MAX_FEATURES
-
-Vector: TypeAlias = NDArray[Any]  # Of float64. NumPy's stubs take weighted counts for integers.
-Matrix: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
-Points: TypeAlias = Any  # One point a row: a Matrix or a scipy.sparse.csr_array.
-
-
-def dense(X: Points) -> Matrix:
-    return X.toarray() if sp.issparse(X) else X
-
-
-def squared_norms(X: Points) -> Vector:
-    return X.multiply(X).sum(axis=1) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
-
-
-def submatrix(A: Matrix, rows: Indices, columns: Indices) -> Matrix:
-    block = np.empty((rows.size, columns.size), A.dtype)
-    for top in range(0, rows.size, 64):  # In strips that stay in the processor's cache.
-        A[rows[top : top + 64]].take(columns, axis=1, out=block[top : top + 64], mode="clip")
-    return block
-
-
-def combine_rows(A: Matrix, rows: Indices, coef: Vector) -> Vector:
-    """coef @ A[rows]. As a sparse row, coef reads just those rows, and copies none."""
-    return (sp.csr_array((coef, rows, [0, rows.size]), shape=(1, len(A))) @ A)[0]
-
-
-def terms_per_row(X: Points) -> int:
-    """The length of the longest dot product that a row of X takes part in."""
-    return int(np.diff(X.indptr).max(initial=0)) if sp.issparse(X) else X.shape[1]
-
-
-def read_only(array: Any) -> Any:
-    for part in (array.data, array.indices, array.indptr) if sp.issparse(array) else (array,):
-        part.flags.writeable = False
-    return array
 
 
 def as_floats(values: Any, name: str) -> NDArray[np.float64]:
@@ -145,3 +109,30 @@ def _unusable(place: str, value: float) -> InvalidProblemError:
         )
     word = "NaN" if math.isnan(value) else f"{value}"
     return InvalidProblemError(f"{place} is {word}. Fill in a finite value, or drop that row.")
+
+
+def read_option(value: Any, name: str, choices: tuple[str, ...]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        listed = ", ".join(f'"{choice}"' for choice in choices)
+        raise InvalidProblemError(f"{name} must be one of {listed}, not {value!r}.")
+    return value
+
+
+def as_count(value: Any, name: str, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InvalidProblemError(f"{name} must be a whole number from {least}, not {value!r}.")
+    return int(value)
+
+
+def as_proper_fraction(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real) or value <= 0 or not value < 1:
+        raise InvalidProblemError(f"{name} must lie strictly between 0 and 1, not {value!r}.")
+    return as_number(value, name)
+
+
+def as_finite(value: Any, name: str) -> float:
+    if not isinstance(value, numbers.Real) or not abs(float(value)) <= LARGEST_VALUE:
+        raise InvalidProblemError(
+            f"{name} must be a finite number of size at most {LARGEST_VALUE:g}, not {value!r}."
+        )
+    return float(value)

@@ -8,8 +8,7 @@ import traceback
 from collections.abc import Sequence
 from importlib import import_module
 
-from cvxsvm.cli.option_files import with_option_files
-from cvxsvm.cli.parser import build_parser
+from cvxsvm.cli.parser import build_parser, with_option_files
 from cvxsvm.errors import CvxSVMError, NotCertifiedError
 
 PASSED, REFUTED, BAD_INPUT, FAULT = 0, 1, 2, 3

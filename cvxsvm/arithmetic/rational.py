@@ -9,7 +9,7 @@ import flint
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm.arrays import Indices, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Matrix, Vector
 
 Rational: TypeAlias = Any  # A flint.fmpq, or a whole number.
 Rationals: TypeAlias = NDArray[np.object_]

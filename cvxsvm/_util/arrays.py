@@ -1,0 +1,65 @@
+"""Array types, and operations that work alike on dense and sparse rows."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Vector: TypeAlias = NDArray[Any]  # Of float64. NumPy's stubs take weighted counts for integers.
+Matrix: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+Points: TypeAlias = Any  # One point a row: a Matrix or a scipy.sparse.csr_array.
+
+
+def dense(X: Points) -> Matrix:
+    return X.toarray() if sp.issparse(X) else X
+
+
+def squared_norms(X: Points) -> Vector:
+    return X.multiply(X).sum(axis=1) if sp.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def submatrix(A: Matrix, rows: Indices, columns: Indices) -> Matrix:
+    block = np.empty((rows.size, columns.size), A.dtype)
+    for top in range(0, rows.size, 64):  # In strips that stay in the processor's cache.
+        A[rows[top : top + 64]].take(columns, axis=1, out=block[top : top + 64], mode="clip")
+    return block
+
+
+def combine_rows(A: Matrix, rows: Indices, coef: Vector) -> Vector:
+    """coef @ A[rows]. As a sparse row, coef reads just those rows, and copies none."""
+    return (sp.csr_array((coef, rows, [0, rows.size]), shape=(1, len(A))) @ A)[0]
+
+
+def terms_per_row(X: Points) -> int:
+    """The length of the longest dot product that a row of X takes part in."""
+    return int(np.diff(X.indptr).max(initial=0)) if sp.issparse(X) else X.shape[1]
+
+
+def read_only(array: Any) -> Any:
+    for part in (array.data, array.indices, array.indptr) if sp.issparse(array) else (array,):
+        part.flags.writeable = False
+    return array
+
+
+def first_equal_row(X: Points) -> Indices:
+    """For each row, the first row that equals it exactly: itself, if there is no earlier one."""
+    generator = np.random.default_rng(0)
+    while True:  # Again only if two different rows drew the same 64-bit hash.
+        _, first, inverse = np.unique(_hashes(X, generator), return_index=True, return_inverse=True)
+        originals = first[inverse]
+        copies = np.flatnonzero(originals != np.arange(originals.size))
+        if copies.size == 0 or (X[copies] != X[originals[copies]]).sum() == 0:
+            return originals
+
+
+def _hashes(X: Points, generator: np.random.Generator) -> np.ndarray:
+    keys = generator.integers(2**64, size=X.shape[1], dtype=np.uint64) | np.uint64(1)
+    bits = ((X.data if sp.issparse(X) else X) + 0.0).view(np.uint64)  # Adding 0 turns −0 into 0.
+    bits ^= bits >> np.uint64(32)
+    if not sp.issparse(X):
+        return bits @ keys
+    running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(bits * keys[X.indices])])
+    return np.diff(running[X.indptr])

@@ -1,0 +1,1 @@
+"""Arithmetic whose error is known: floats that carry a bound, and rationals."""
