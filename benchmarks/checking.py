@@ -111,7 +111,7 @@ def bugs():
 def _is_harmless(problem, answer, healthy):
     """Whether f is no further from an optimal one than the healthy fit's is, plus 0.02."""
     best, K = cvxsvm.solve(problem), problem.gram()
-    low, high = best.certificate.optimal_set.offsets[0]
+    low, high = best.b + best.certificate.optimal_set.offsets()[0]
 
     def error(fit):
         g = (K if fit.support is None else K[:, fit.support]) @ fit.coef

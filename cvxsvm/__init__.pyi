@@ -17,8 +17,8 @@ from .errors import InfeasibleError as InfeasibleError
 from .errors import InvalidProblemError as InvalidProblemError
 from .errors import NotCertifiedError as NotCertifiedError
 from .errors import TooLargeError as TooLargeError
-from .exact import ExactSolution as ExactSolution
-from .exact import solve_exact as solve_exact
+from .exact_solution import ExactSolution as ExactSolution
+from .exact_solution import solve_exact as solve_exact
 from .formulations import Formulation as Formulation
 from .formulations import dual as dual
 from .formulations import primal as primal

@@ -1,20 +1,22 @@
 """The primal and the dual, solved apart and then compared."""
 
-import time
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm.certificate.diagnostics import distance
 from cvxsvm.formulations import dual, primal
+from cvxsvm.formulations.audit import audit
 from cvxsvm.problems import Problem
-from cvxsvm.problems.point import point_of
 from cvxsvm.solution import Solution
-from cvxsvm.solver.entry import solve_side
+from cvxsvm.solver.monitor import Monitor
+from cvxsvm.solver.solve import certified, presolve
 from cvxsvm.uniqueness import Uniqueness, analyze_uniqueness
 
 _SAME = 1e-6  # Two multipliers or intercepts this close, relatively, need no explanation.
+_AT_END = 1e-9  # The interval's ends are rounded, so a b this near one is inside.
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -90,9 +92,9 @@ class Comparison(Reportable):
 
     def _place(self, b: float) -> str:
         low, high = self.uniqueness.b_interval
-        distance = max(low - b, b - high, 0.0)
-        if distance > 1e-9 * max(1.0, abs(b)):
-            return f"{distance:.1e} from the optimal interval"
+        outside = max(low - b, b - high, 0.0)
+        if outside > _AT_END * max(1.0, abs(b)):
+            return f"{outside:.1e} from the optimal interval"
         return "inside the optimal interval" if low < high else "the optimal value"
 
     def to_dict(self) -> dict[str, Any]:
@@ -124,28 +126,20 @@ def compare(
     progress: bool | None = None,
 ) -> Comparison:
     """Solve the primal and the dual, neither started from the other, and compare them."""
-    start = time.perf_counter()
-    from_primal, primal_audit = solve_side(primal(problem), tol, time_limit, progress)
-    if time_limit is not None:
-        time_limit = max(time_limit - (time.perf_counter() - start), 1e-9)
-    from_dual, dual_audit = solve_side(dual(problem), tol, time_limit, progress)
+    sides, audits = [], []
+    for state in (primal, dual):
+        formulation = state(problem)
+        with Monitor(formulation.side, tol, time_limit, progress).running() as monitor:
+            # Each side keeps its own b, so that a difference between them shows.
+            sides.append(certified(presolve(problem, monitor), monitor, None, own_offsets=True))
+            audits.append(audit(formulation, sides[-1]))
+        time_limit = monitor.remaining
     return Comparison(
-        primal=from_primal,
-        dual=from_dual,
-        primal_objective=primal_audit.objective,
-        dual_objective=dual_audit.objective,
-        w_distance=_w_distance(from_primal, from_dual),
-        faults=tuple(audit.fault for audit in (primal_audit, dual_audit) if audit.fault),
-        uniqueness=analyze_uniqueness(from_dual),
+        primal=sides[0],
+        dual=sides[1],
+        primal_objective=audits[0].objective,
+        dual_objective=audits[1].objective,
+        w_distance=distance(*(side.certificate.pair for side in sides)),
+        faults=tuple(it.fault for it in audits if it.fault),
+        uniqueness=analyze_uniqueness(sides[1]),
     )
-
-
-def _w_distance(first: Solution, second: Solution) -> float:
-    """In the scale of the general form, where w is unique."""
-    one, other = (point_of(side.problem, side.answer) for side in (first, second))
-    if one.w is not None and other.w is not None:
-        return float(np.linalg.norm(one.w - other.w))
-    assert one.coef is not None
-    assert other.coef is not None
-    difference = one.coef - other.coef
-    return float(max(difference @ first.problem.form.gram.expand(difference).mid, 0.0) ** 0.5)

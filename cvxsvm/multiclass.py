@@ -4,7 +4,6 @@ import itertools
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +11,11 @@ from numpy.typing import NDArray
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain
-from cvxsvm._util.validation import as_number, as_points, one_per_row
+from cvxsvm._util.validation import as_number, as_points
 from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import SVCProblem, TwoClassProblem
-from cvxsvm.problems.arguments import read_kernel, read_weights
+from cvxsvm.problems.arguments import class_weights, read_classes, read_kernel, read_weights
 
 if TYPE_CHECKING:
     from cvxsvm.solution import Solution
@@ -113,43 +112,8 @@ def one_vs_one(
     )
 
 
-def read_classes(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The labels, and the classes in order."""
-    try:
-        labels = one_per_row(np.array(y), "y", n)
-        if labels.dtype.kind in "biuf" and np.isfinite(labels).all():
-            return labels, np.unique(labels)
-        for row, label in enumerate(np.array(y, dtype=object).reshape(n)):
-            if label is None or (isinstance(label, float) and not np.isfinite(label)):
-                raise InvalidProblemError(f"y[{row}] is {label}. Give it a label or drop the row.")
-        return labels, np.unique(labels)
-    except InvalidProblemError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InvalidProblemError(
-            f"y must hold one label a row, all numbers or all text, none missing ({error})."
-        ) from None
-
-
 def pair_name(first: Any, second: Any) -> str:
     return f"class {first!r} against {second!r}"
-
-
-def class_weights(class_weight: Any, classes: NDArray[Any], counts: Any) -> list[Any]:
-    """The weight of each class. "balanced" is n/(k·nₖ), as an exact fraction."""
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        masses = [Fraction(count) for count in np.asarray(counts).tolist()]
-        return [sum(masses) / (len(masses) * mass) if mass else 1 for mass in masses]
-    if class_weight is not None and not isinstance(class_weight, Mapping):
-        raise InvalidProblemError(
-            f'class_weight must be None, "balanced" or a dict by label, not {class_weight!r}.'
-        )
-    given, labels = class_weight or {}, classes.tolist()
-    if unknown := [label for label in given if label not in labels]:
-        raise InvalidProblemError(
-            f"class_weight names {unknown[0]!r}, but the classes are {labels}."
-        )
-    return [given.get(label, 1) for label in labels]
 
 
 def known_weights(class_weight: Any, order: Sequence[Any]) -> Any:

@@ -5,8 +5,8 @@ from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from joblib import Parallel, delayed
-from tqdm import tqdm
 
+from cvxsvm._util.progress import progress_bar
 from cvxsvm.problems import Problem, as_problem
 from cvxsvm.solver import solve
 
@@ -28,7 +28,7 @@ def solve_many(
     results: dict[int, Any] = {}
     workers = Parallel(n_jobs, prefer="processes", return_as="generator_unordered", max_nbytes=None)
     calls = (delayed(_attempt)(index, job, tol, time_limit) for index, job in enumerate(jobs))
-    with progress_bar(len(jobs), "problem", progress) as bar:
+    with progress_bar(len(jobs), progress, unit="problem") as bar:
         try:
             for index, result in workers(calls):
                 results[index] = result
@@ -36,13 +36,6 @@ def solve_many(
         except BrokenExecutor as error:  # A worker was killed. Keep what has come back.
             return [results.get(index, error) for index in range(len(jobs))]
     return [results[index] for index in range(len(jobs))]
-
-
-def progress_bar(total: int, unit: str, progress: bool | None) -> Any:
-    """By default it shows on a terminal, after two seconds."""
-    if progress is None:
-        return tqdm(total=total, unit=unit, leave=False, disable=None, delay=2)
-    return tqdm(total=total, unit=unit, leave=False, disable=not progress)
 
 
 def _attempt(index: int, job: Problem, tol: float, time_limit: float | None) -> tuple[int, Any]:

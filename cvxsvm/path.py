@@ -9,12 +9,17 @@ import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.progress import progress_bar
 from cvxsvm._util.validation import as_number
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
-from cvxsvm.parallel import progress_bar
 from cvxsvm.problems import Problem, as_problem
 from cvxsvm.solution import Solution
-from cvxsvm.solver.continuation import Continuation
+from cvxsvm.solver.decomposition import natural_side
+from cvxsvm.solver.iterate import Iterate, project
+from cvxsvm.solver.monitor import Monitor
+from cvxsvm.solver.presolve import Presolved
+from cvxsvm.solver.separability import require_separable
+from cvxsvm.solver.solve import certified
 from cvxsvm.uniqueness import Uniqueness, analyze_uniqueness
 
 
@@ -79,13 +84,34 @@ def solve_path(
         raise InvalidProblemError(
             "Cs must list at least one C, as numpy.geomspace(0.01, 100) does."
         )
-    continuation, solved = Continuation(problem, tol), dict[float, Solution]()
-    with problem.form.gram.kept(), progress_bar(len(set(values)), "C", progress) as bar:
+    solved: dict[float, Solution] = {}
+    presolved, known = None, list[tuple[float, Vector]]()
+    with progress_bar(len(set(values)), progress, unit="C") as bar:
         for C in sorted(set(values)):
-            try:
-                solved[C] = continuation.solve_at(C)
-            except NotCertifiedError as error:
-                error.args, error.path = (f"At C = {C:g}: {error}",), list(solved.values())
-                raise
+            at_C = problem.replace(C=C)
+            with Monitor(natural_side(at_C), tol, None, False).running() as monitor:
+                require_separable(at_C, monitor)
+                if presolved is None:
+                    presolved = Presolved(at_C)
+                    presolved.cache_kernel_values()
+                presolved.take_C(at_C)
+                try:
+                    solved[C] = certified(presolved, monitor, _start(presolved, known, C))
+                except NotCertifiedError as error:
+                    error.args, error.path = (f"At C = {C:g}: {error}",), list(solved.values())
+                    raise
+            known = [*known[-1:], (C, presolved.gather(solved[C].certificate.multipliers))]
             bar.update()
     return SolutionPath(solved[C] for C in values)
+
+
+def _start(presolved: Presolved, known: list[tuple[float, Vector]], C: float) -> Iterate | None:
+    """α is piecewise linear in C, so follow its last piece; unless staying put is better."""
+    if not known:
+        return None
+    last, a = known[-1]
+    before, a_before = known[0] if len(known) > 1 else (0.0, 0 * a)
+    guesses = [a, a + (a - a_before) * ((C - last) / (last - before))] if np.isfinite(C) else [a]
+    return min(
+        (presolved.at(project(presolved.qp, it)) for it in guesses), key=presolved.estimated_gap
+    )

@@ -20,7 +20,7 @@ class Stats:
     """How a solve went. None of it is evidence of anything; the certificate is."""
 
     statement: str  # "primal" or "dual": what OSQP was given.
-    method: str  # "whole", "working sets" or "group means".
+    method: str  # "whole", "working sets" or "constraint aggregation".
     osqp_calls: int
     osqp_iterations: int
     newton_steps: int
@@ -104,7 +104,7 @@ class Solution(Reportable):
     @property
     def divisor(self) -> float:
         """What `coef`, `w` and `b` were divided by: ρ for a ν-SVC, and otherwise 1."""
-        return (self.rho or 1.0) if self._per_margin else 1.0
+        return self.problem.to_point(self.answer).divisor
 
     @property
     def _per_margin(self) -> bool:
@@ -132,7 +132,7 @@ class Solution(Reportable):
 
     def report_rows(self) -> Rows:
         certificate, form, stats = self.certificate, self.problem.form, self.stats
-        capped = np.unique(form.rows[certificate.multipliers == form.caps])
+        at_bound = np.unique(form.rows[certificate.multipliers == form.U])
         rows = [
             ("objective", f"{self.objective:.12g}"),
             ("optimum in", certificate.enclosure()),
@@ -150,8 +150,10 @@ class Solution(Reportable):
         for name in ("rho", "epsilon"):
             if (value := getattr(self.answer, name)) is not None:
                 rows.append((name, f"{value:.10g}"))
-        at_cap = np.isin(self.support, capped).sum()
-        rows.append(("support vectors", f"{self.support.size:,}, of which {at_cap:,} at their cap"))
+        count = np.isin(self.support, at_bound).sum()
+        rows.append(
+            ("support vectors", f"{self.support.size:,}, of which {count:,} at their upper bound")
+        )
         solver = f"OSQP on the {stats.statement}, {stats.method}"
         solver += ", then Clarabel" if stats.rescued else ""
         rows.append(("solved by", solver + ("; refined" if self.raw is not None else "")))

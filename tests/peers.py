@@ -8,10 +8,11 @@ import numpy as np
 import piqp
 
 import cvxsvm
+from cvxsvm.certificate.guesses import prefers_features
 
 
 def optimum_by_piqp(problem):
-    """The optimal value, from the dual, with no use of cvxsvm's general form."""
+    """The optimal value, from the dual, with no use of cvxsvm's standard form."""
     K, n = problem.gram(), problem.X.shape[0]
     weights = problem.sample_weight
     if problem.intercept == "penalized":
@@ -50,7 +51,7 @@ def optimum_by_piqp(problem):
 
 def peer_answers(problem):
     """What Clarabel and PIQP make of the natural statement at tight tolerances, right or wrong."""
-    explicit = problem.form.gram.explicit
+    explicit = prefers_features(problem.form.gram)
     for solver, options in (
         (cp.CLARABEL, {"tol_gap_abs": 1e-15, "tol_gap_rel": 1e-13, "tol_feas": 1e-13}),
         (

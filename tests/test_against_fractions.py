@@ -7,12 +7,12 @@ import pytest
 from cases import tied_problem
 
 import cvxsvm
-from cvxsvm.uniqueness import structure, tolerance, verification
+from cvxsvm.uniqueness import proofs, tolerance
 
 FLOAT_METHODS = (
-    structure.by_structure,
-    structure.by_enclosure,
-    verification.by_verification,
+    proofs.by_structure,
+    proofs.by_enclosure,
+    proofs.by_local_bound,
     tolerance.b_by_tolerance,
     tolerance.dual_by_tolerance,
     tolerance.w_by_tolerance,

@@ -1,4 +1,4 @@
-"""The manual's code runs, and prints what the manual shows, but for the digits."""
+"""The manual's code runs, and prints what the manual shows."""
 
 import re
 from pathlib import Path
@@ -13,9 +13,21 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", re.DOTALL)
 
 
+NUMBER = re.compile(r"[-−+]?\d[\d,]*(?:\.\d*)?(?:e[-+]?\d+)?")
+
+
 def words(text):
+    return NUMBER.sub(" # ", text).split()
+
+
+def assert_shown(printed, shown):
     """Last digits, and residuals at the level of rounding, differ between machines."""
-    return re.sub(r"[-−+]?\d[\d,]*(\.\d*)?(e[-+]?\d+)?", " # ", text).split()
+    assert words(printed) == words(shown), printed
+    found, expected = (
+        [float(it.replace(",", "").replace("−", "-")) for it in NUMBER.findall(text)]
+        for text in (printed, shown)
+    )
+    assert found == pytest.approx(expected, rel=1e-3, abs=1e-9), printed
 
 
 @pytest.mark.parametrize(
@@ -25,12 +37,13 @@ def test_the_code_prints_what_is_shown(page, capsys):
     names = {}
     for code, shown in EXAMPLE.findall(page.read_text("utf-8")):
         exec(code, names)
-        assert words(capsys.readouterr().out) == words(shown), code
+        assert_shown(capsys.readouterr().out, shown)
 
 
 def test_the_readme_shows_the_demo(capsys):
     assert main(["demo"]) == 0
-    assert " ".join(words(capsys.readouterr().out)) in " ".join(words(PAGES[0].read_text("utf-8")))
+    shown = re.search(r"```text\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
+    assert_shown(capsys.readouterr().out, shown)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,16 +1,27 @@
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import cvxsvm
+from cvxsvm import certificate
 
 PACKAGE = Path(cvxsvm.__file__).parent
 
 # Each may import those before it.
 ORDER = [
     *("errors", "_util", "arithmetic"),
-    *("kernels", "problems", "certificate", "solution", "formulations", "solver", "exact"),
+    *(
+        "kernels",
+        "problems",
+        "certificate",
+        "solution",
+        "formulations",
+        "exact",
+        "solver",
+        "exact_solution",
+    ),
     *("uniqueness", "comparison", "checking", "parallel", "path", "multiclass", "io"),
     *("adapters", "theory", "testing", "estimators", "plots", "cli", "__main__"),
 ]
@@ -64,3 +75,26 @@ def test_no_extra_is_loaded_unasked():
         "dask",
         "pandas",
     }
+
+
+def test_the_trusted_base_is_listed_whole_and_is_closed():
+    listed = {*certificate.TRUSTED, *certificate.UNTRUSTED}
+    own = {f"certificate/{path.name}" for path in (PACKAGE / "certificate").glob("[!_]*.py")}
+    assert own <= listed
+    for name in listed:
+        modules = [
+            it.split(".")[1:-1] for it in imported(PACKAGE / name) if it.startswith("cvxsvm.")
+        ]
+        for module in modules:
+            states_the_problem = module[0] in ("problems", "kernels", "errors", "_util")
+            assert (
+                states_the_problem
+                or module == ["certificate"]
+                or "/".join(module) + ".py" in listed
+            )
+
+
+def test_the_trusted_base_keeps_no_state():
+    for name in certificate.TRUSTED:
+        source = (PACKAGE / name).read_text("utf-8")
+        assert not re.search(r"\b(lru_cache|functools import cache\b|global )", source), name

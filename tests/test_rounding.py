@@ -9,8 +9,9 @@ import pytest
 import scipy.sparse as sp
 
 from cvxsvm.arithmetic.ball import Ball, accurate_dot, exact_sum, matrix_product
+from cvxsvm.certificate.kernel_bounds import expand
 from cvxsvm.kernels import RBF
-from cvxsvm.problems.gaussian_gram import gram_of
+from cvxsvm.problems.gram import Gram
 
 
 def wild(generator, size):
@@ -59,7 +60,7 @@ def test_overflow_and_underflow_give_wide_bounds_never_wrong_ones():
 def test_gaussian_expansions_are_enclosed(offset, spread, container):
     generator = np.random.default_rng(2)
     X, coef = offset + spread * generator.standard_normal((12, 3)), wild(generator, 12)
-    values = gram_of(RBF(0.3), container(X)).expand(coef)
+    values = expand(Gram.of(RBF(0.3), container(X)), coef)
     with mpmath.workdps(60):
         points = mpmath.matrix(X)
         for i in range(12):

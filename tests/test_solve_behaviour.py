@@ -1,6 +1,7 @@
 """What `solve` promises besides the answer: silence, determinism, limits and loud failure."""
 
 import signal
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -13,7 +14,6 @@ from cases import blobs, random_problem
 import cvxsvm
 from cvxsvm import InvalidProblemError, NotCertifiedError, SVCProblem, solve
 from cvxsvm.kernels import RBF
-from cvxsvm.solver import pipeline
 
 SIZES = [(30, "linear"), (30, "rbf"), (1500, "linear"), (600, "rbf")]
 
@@ -91,7 +91,11 @@ def test_a_gap_beyond_float64_is_refused_and_the_cure_works():
 
 
 def test_clarabel_rescues_a_failed_refinement_and_says_so(monkeypatch):
-    monkeypatch.setattr(pipeline, "refine", lambda program, space, rough, point, floor, run: point)
+    monkeypatch.setattr(
+        sys.modules["cvxsvm.solver.solve"],
+        "refine",
+        lambda program, space, rough, point, floor, run: point,
+    )
     solution = solve(problem_with(60, "linear"), tol=1e-8)
     assert solution.stats.rescued
     assert "Clarabel" in str(solution)

@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 import scipy.sparse as sp
+import scipy.sparse.linalg
 from cases import MODELS, blobs, random_problem
 from peers import optimum_by_piqp
 from sklearn import svm
@@ -12,6 +13,7 @@ from sklearn import svm
 import cvxsvm
 from cvxsvm import SVCProblem, solve
 from cvxsvm.kernels import RBF, Linear
+from cvxsvm.solver import kkt_system
 
 SEEDS = range(6)
 
@@ -33,7 +35,11 @@ def test_objectives_agree_with_piqp(model, seed):
 @pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(
     ("kernel", "d", "method"),
-    [(RBF(0.4), 3, "working sets"), (Linear(), 30, "group means"), (Linear(), 600, "working sets")],
+    [
+        (RBF(0.4), 3, "working sets"),
+        (Linear(), 30, "constraint aggregation"),
+        (Linear(), 600, "working sets"),
+    ],
 )
 def test_problems_solved_in_pieces_agree_with_piqp(model, kernel, d, method):
     n = 250 if "svr" in model else 500
@@ -141,3 +147,16 @@ def test_empty_columns_of_sparse_data_change_nothing():
     y = generator.choice([-1, 1], 400)
     wide = sp.csr_array((X.data, X.indices * 10_000, X.indptr), shape=(400, 3_000_000))
     assert_same_optimum(solve(SVCProblem(X.toarray(), y)), solve(SVCProblem(wide, y)))
+
+
+@pytest.mark.parametrize(("kernel", "d"), [(RBF(0.4), 3), (Linear(), 600)])
+def test_conjugate_gradients_stand_in_for_a_factor_that_is_too_large(kernel, d, monkeypatch):
+    calls, cg = [], scipy.sparse.linalg.cg
+    monkeypatch.setattr(scipy.sparse.linalg, "cg", lambda *a, **k: calls.append(1) or cg(*a, **k))
+    monkeypatch.setattr(kkt_system, "_MOST_FACTORED", 5)
+    monkeypatch.setattr(kkt_system, "_MOST_FACTORED_FEATURES", 5)
+    problem = SVCProblem(*blobs(0, 200, d), kernel=kernel)
+    solution = solve(problem)
+    assert calls
+    assert not solution.stats.rescued
+    assert solution.objective == pytest.approx(optimum_by_piqp(problem), rel=1e-9)

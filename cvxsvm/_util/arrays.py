@@ -12,6 +12,8 @@ Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 Points: TypeAlias = Any  # One point a row: a Matrix or a scipy.sparse.csr_array.
 
+_WIDE = 1000  # Fewer columns cost less to keep than to sift.
+
 
 def dense(X: Points) -> Matrix:
     return X.toarray() if sp.issparse(X) else X
@@ -38,10 +40,46 @@ def terms_per_row(X: Points) -> int:
     return int(np.diff(X.indptr).max(initial=0)) if sp.issparse(X) else X.shape[1]
 
 
-def read_only(array: Any) -> Any:
-    for part in (array.data, array.indices, array.indptr) if sp.issparse(array) else (array,):
-        part.flags.writeable = False
-    return array
+def read_only(value: Any) -> Any:
+    """Lock an array, with any that it is a view of; or those of a sparse matrix or a ball."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+        read_only(value.base)
+    elif sp.issparse(value):
+        for part in (value.data, value.indices, value.indptr):
+            read_only(part)
+    elif hasattr(value, "radius"):
+        for name in getattr(value, "__slots__", ()):
+            read_only(getattr(value, name))
+    return value
+
+
+class Frozen:
+    """An object whose arrays are read-only, also after it has been pickled or copied."""
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            read_only(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Frozen.__post_init__(self)
+
+
+def used_columns(X: Points) -> tuple[Indices | slice, Points]:
+    """The columns that are worth holding, and X on those alone: a wide sparse X has many empty."""
+    if not sp.issparse(X) or X.shape[1] < _WIDE or X.nnz == 0:
+        return slice(None), X
+    columns, indices = np.unique(X.indices, return_inverse=True)
+    return columns, sp.csr_array((X.data, indices, X.indptr), (X.shape[0], columns.size))
+
+
+def fill(room: Vector, amount: float, order: Indices) -> Vector:
+    """Share out `amount` by filling each place to its `room`, in `order`."""
+    taken = np.zeros(room.size)
+    before = np.concatenate([[0.0], np.cumsum(room[order])[:-1]])
+    taken[order] = np.clip(amount - before, 0.0, room[order])
+    return taken
 
 
 def first_equal_row(X: Points) -> Indices:

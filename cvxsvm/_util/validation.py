@@ -57,8 +57,8 @@ def as_points(values: Any, name: str = "X") -> Points:
     return read_only(X)
 
 
-def column_names(values: Any) -> list[str] | None:
-    names = list(getattr(values, "columns", ()))
+def column_names(values: Any) -> tuple[str, ...] | None:
+    names = tuple(getattr(values, "columns", ()))
     return names if names and all(isinstance(name, str) for name in names) else None
 
 

@@ -63,19 +63,23 @@ class Ball:
 
     @staticmethod
     def _rounded(mid: Any, inherited: Any) -> "Ball":
-        return Ball(mid, round_up(inherited + UNIT_ROUNDOFF * abs(mid)))
+        # A sum loses nothing to underflow, so an exact zero stays exact.
+        return Ball(mid, (inherited + UNIT_ROUNDOFF * abs(mid)) * _MARGIN)
 
     @property
     def lower(self) -> Any:
-        return np.fmax(np.nextafter(self._finite_mid - self.radius, -np.inf), -np.inf)
+        return -(-self).upper
 
     @property
     def upper(self) -> Any:
-        return np.fmin(np.nextafter(self._finite_mid + self.radius, np.inf), np.inf)
+        end = self.mid + self.radius
+        rounded = np.where(self.radius == 0, end, np.nextafter(end, np.inf))
+        return np.where(np.isfinite(end), rounded, np.inf)[()]
 
     @property
-    def _finite_mid(self) -> Any:
-        return np.where(np.isfinite(self.mid), self.mid, np.nan)
+    def _underflow(self) -> Any:
+        """What a product with this may lose to underflow: nothing, if this is exactly zero."""
+        return TINY * (abs(self.mid) + self.radius != 0)
 
     def widened(self, extra: Any) -> "Ball":
         return Ball(self.mid, round_up(self.radius + extra))
@@ -99,13 +103,21 @@ class Ball:
     def __mul__(self, other: Any) -> "Ball":
         other = Ball.of(other)
         spread = abs(self.mid) * other.radius + self.radius * (abs(other.mid) + other.radius)
-        return Ball._rounded(self.mid * other.mid, spread)
+        lost = np.minimum(self._underflow, other._underflow)
+        return Ball._rounded(self.mid * other.mid, spread + lost)
 
     def __truediv__(self, other: Any) -> "Ball":
         other = Ball.of(other)
-        quotient = np.divide(self.mid, other.mid)
+        quotient, lost = np.divide(self.mid, other.mid), self._underflow
         clearance = np.maximum(abs(other.mid) - other.radius, 0.0)
-        return Ball._rounded(quotient, (self.radius + abs(quotient) * other.radius) / clearance)
+        spread = (self.radius + (abs(quotient) + lost) * other.radius + lost) / clearance
+        return Ball._rounded(quotient, spread + lost)
+
+    def __rtruediv__(self, other: Any) -> "Ball":
+        return Ball.of(other) / self
+
+    def __pow__(self, exponent: int) -> "Ball":
+        return self if exponent == 1 else self * self ** (exponent - 1)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -120,12 +132,13 @@ class Ball:
         return Ball(np.maximum(self.mid, 0.0), np.where(surely_negative, 0.0, self.radius))
 
     def sum(self) -> "Ball":
-        errors = self.radius + gamma_n(np.size(self.mid)) * np.abs(self.mid)
-        return Ball(np.add.reduce(self.mid, None), round_up(np.add.reduce(errors, None)))
+        mid = np.ravel(self.mid)
+        inherited = self.radius.sum() if np.ndim(self.radius) else self.radius * mid.size
+        return Ball(mid.sum(), (inherited + gamma_n(mid.size) * np.abs(mid).sum()) * _MARGIN)
 
     def sqrt_upper(self) -> Any:
         """An upper bound on the square root of a quantity known not to be negative."""
-        return np.nextafter(np.sqrt(np.maximum(self.upper, 0.0)), np.inf)
+        return np.sqrt(np.maximum(self.upper, 0.0)) * _MARGIN
 
 
 def matrix_product(A: Any, x: Ball, terms: int, relative_error: float = 0.0) -> Ball:
@@ -134,7 +147,8 @@ def matrix_product(A: Any, x: Ball, terms: int, relative_error: float = 0.0) -> 
     A may be sparse, and each entry may be off by `relative_error` of itself.
     """
     spread = (gamma_n(terms) + relative_error) * np.abs(x.mid) + (1 + relative_error) * x.radius
-    return Ball(A @ x.mid, round_up(abs(A) @ spread))
+    # A large entry of A would magnify what underflow takes from the spread.
+    return Ball(A @ x.mid, round_up(abs(A) @ (spread + x._underflow)))
 
 
 def accurate_dot(x: Any, z: Any) -> Ball:
@@ -142,7 +156,7 @@ def accurate_dot(x: Any, z: Any) -> Ball:
     products = np.concatenate([left * right for left in _halves(x) for right in _halves(z)])
     if not np.all(np.abs(products) < 1e280):
         return Ball(math.nan)
-    return Ball._rounded(math.fsum(products.tolist()), 0.0)
+    return Ball._rounded(math.fsum(products.tolist()), TINY)
 
 
 def _halves(x: Any) -> tuple[Any, Any]:

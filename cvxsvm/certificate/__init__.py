@@ -1,6 +1,27 @@
-"""The duality-gap checker."""
+"""The duality-gap checker, and the trusted base of the package.
 
-from cvxsvm.certificate.judge import certify
-from cvxsvm.certificate.result import Certificate
+A bound is right if the files in `TRUSTED` are. They keep no state between calls, and take nothing
+from a solver but its answer. The files in `UNTRUSTED` are called from here too, but a fault in one
+can only make a bound wider, or spoil a figure that is not called proved.
+"""
+
+from cvxsvm.certificate.certify import Certificate, certify
 
 __all__ = ["Certificate", "certify"]
+
+# In the order in which to read them. tests/test_imports.py holds both lists to the imports.
+TRUSTED = (
+    "problems/losses.py",
+    "problems/standard_form.py",
+    "certificate/gap.py",
+    "certificate/certify.py",
+    "certificate/feasibility.py",
+    "certificate/evaluation.py",
+    "certificate/model_error.py",
+    "certificate/local_bound.py",
+    "certificate/floor.py",
+    "certificate/kernel_bounds.py",
+    "arithmetic/ball.py",
+    "arithmetic/eigenvalues.py",
+)
+UNTRUSTED = ("certificate/guesses.py", "certificate/diagnostics.py")

@@ -1,13 +1,40 @@
-"""Enclosures of the submitted function g = ⟨w, φ(·)⟩, and of how far w is from the dual's wₐ."""
+"""From an answer to enclosures of what the gap needs: a primal point, and a feasible dual one."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from cvxsvm._util.arrays import Points, Vector, dense, terms_per_row
-from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, accurate_dot, matrix_product, round_up
-from cvxsvm.problems import GeneralForm
+from cvxsvm._util.arrays import Frozen, Points, Vector, dense, used_columns
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, accurate_dot, gamma_n, round_up
+from cvxsvm.certificate import guesses
+from cvxsvm.certificate.feasibility import feasible_point
+from cvxsvm.certificate.kernel_bounds import expand, feature_product
+from cvxsvm.problems import Point, StandardForm
 from cvxsvm.problems.gram import Gram
+
+# Each part of an answer may have been rounded on its way to the standard form.
+PART_ERROR = gamma_n(3)
+
+
+def part(value: Vector | float) -> Ball:
+    return Ball(value, PART_ERROR * np.abs(value))
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Frozen):
+    """g(x) = w·φ(x) if there is a w, and otherwise Σ coefᵢ k(xᵢ, x)."""
+
+    gram: Gram
+    coef: Vector
+    w: Vector | None
+
+    def at(self, Z: Points | None = None) -> Ball:
+        """g at the points Z, or else at the training rows."""
+        if self.w is None:
+            return expand(self.gram, self.coef, Z, PART_ERROR)
+        kernel = self.gram.kernel
+        used, features = used_columns(self.gram.features() if Z is None else kernel.features(Z))
+        return feature_product(kernel, features, part(self.w[used]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,73 +53,106 @@ class Norms:
 
     def __add__(self, other: "Norms") -> "Norms":
         """The norms after joining further coordinates to both vectors."""
-        return Norms(
-            self.w_w + other.w_w,
-            self.w_delta + other.w_delta,
-            self.delta_delta + other.delta_delta,
-            self.wa_wa + other.wa_wa,
-        )
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Norms(*(own + more for own, more in pairs))
 
 
-@dataclass(frozen=True, eq=False)
-class Function:
-    """g(x) = w·φ(x) if there is a w, and otherwise Σ coefᵢ k(xᵢ, x). Both are taken as exact."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Pair(Frozen):
+    """The submitted primal point (w, θ), and an exactly feasible a near the submitted one.
 
-    gram: Gram
-    coef: Vector
-    w: Vector | None
+    Floats may be unable to hold that a, but it lies in its balls. A penalised intercept counts as
+    a coordinate of w in `norms`.
+    """
 
-    def at(self, Z: Points | None = None) -> Ball:
-        """g at the points Z, or else at the training rows."""
-        if self.w is None:
-            return self.gram.expand(self.coef, Z)
-        kernel = self.gram.kernel
-        used, features = self.gram.used_features if Z is None else (..., kernel.features(Z))
-        w = Ball(self.w[used])
-        return matrix_product(features, w, terms_per_row(features), kernel.feature_error)
+    form: StandardForm
+    function: Function
+    g: Ball  # At each row, without any intercept.
+    b: Ball
+    t: Ball  # In the ν-models θ = b ± t.
+    residuals: Ball
+    submitted: Vector  # The multipliers as they came.
+    a: Ball
+    room: Ball  # U − a. It means nothing where U is infinite.
+    norms: Norms
 
-    def norms(self, g: Ball, dual_coef: Ball) -> Norms:
-        """Compare w with the wₐ of `dual_coef`. `g` is this function at the training rows."""
-        if self.w is not None:
-            used = self.gram.used_features[0]
-            norms = Norms.of(Ball(self.w[used]), _dual_weights(self.gram, dual_coef))
-            if isinstance(used, slice):
-                return norms
-            stray = self.w[np.setdiff1d(np.flatnonzero(self.w), used)]
-            return norms + Norms.of(Ball(stray), Ball(np.zeros(stray.size)))
-        # δ = Σ changeᵢφ(xᵢ), plus a vector no longer than `drift` for what floats cannot hold.
-        change = self.coef - dual_coef.mid
-        doubt = dual_coef.radius + UNIT_ROUNDOFF * np.abs(change)
-        drift = round_up(doubt @ np.sqrt(self.gram.diagonal))
-        w_w = (g * self.coef).sum()
-        w_delta = (g * change).sum().widened(drift * w_w.sqrt_upper())
-        length = round_up(np.abs(change) @ np.sqrt(self.gram.diagonal))
-        if length <= 1e-11 * np.abs(self.coef) @ np.sqrt(self.gram.diagonal):
-            delta_delta = Ball(0.0, round_up(length**2))  # Too small to be worth kernel values.
-        else:
-            delta_delta = (self.gram.expand(change) * change).sum()
-        delta_delta = delta_delta.widened(drift * (2 * delta_delta.sqrt_upper() + drift))
-        return Norms(w_w, w_delta, delta_delta, w_w - 2.0 * w_delta + delta_delta)
+    @property
+    def offsets(self) -> Vector:
+        return (self.b.mid + np.array([1.0, -1.0]) * self.t.mid)[: self.form.rhs.size]
 
 
-def row_coefficients(form: GeneralForm, a: Ball) -> Ball:
+def evaluate(form: StandardForm, point: Point) -> Pair:
+    gram, sigma = form.gram, form.intercept_scaling
+    coef = np.zeros(gram.size) if point.coef is None else point.coef
+    from_coef = point.w is None and guesses.prefers_features(gram)
+    function = Function(gram, coef, gram.features().T @ coef if from_coef else point.w)
+    g = function.at()
+
+    b, t = guesses.intercept_and_tube(form, point, g.mid[form.rows])
+    b, t = b if form.rhs.size or sigma else 0.0, t if form.rhs.size == 2 else 0.0
+    theta = part(b) + part(t).signed(form.signs) if form.rhs.size == 2 else part(b)
+    residuals = form.target_enclosure - (g[form.rows] + theta).signed(form.signs)
+
+    submitted = guesses.multipliers(form, point, b, residuals.mid)
+    a, room = feasible_point(form, guesses.nearly_feasible(form, submitted))
+    dual_coef = _by_row(form, a)
+    norms = (
+        _kernel_norms(function, g, dual_coef) if function.w is None else _norms(function, dual_coef)
+    )
+    if sigma:
+        norms += Norms.of(part(b) / sigma, dual_coef.sum() * sigma)
+    return Pair(
+        form=form,
+        function=function,
+        g=g,
+        b=part(b),
+        t=part(t),
+        residuals=residuals,
+        submitted=submitted,
+        a=a,
+        room=room,
+        norms=norms,
+    )
+
+
+def _by_row(form: StandardForm, a: Ball) -> Ball:
     coef = form.coefficients(a.mid)
     both_sides = form.by_row(1.0 * (a.mid != 0)) > 1
     return Ball(coef, form.by_row(a.radius) + UNIT_ROUNDOFF * np.abs(coef) * both_sides)
 
 
-def _dual_weights(gram: Gram, coef: Ball) -> Ball:
-    """wₐ = Φᵀ·coef, on the columns that are used."""
+def _norms(function: Function, coef: Ball) -> Norms:
+    """With an explicit w, and wₐ = Φᵀ·coef."""
+    kernel, w = function.gram.kernel, function.w
+    assert w is not None
+    used, features = used_columns(function.gram.features())
     support = np.flatnonzero((coef.mid != 0) | (coef.radius > 0))
-    coef, columns = coef[support], gram.used_features[1][support].T
-    relative_error = gram.kernel.feature_error
-    w_a = matrix_product(columns, coef, support.size, relative_error)
-    # In a column of large values the terms cancel almost entirely: sum those without rounding.
-    rough = np.flatnonzero(w_a.radius > 1e-9 * np.sqrt(w_a.mid @ w_a.mid))
-    if 0 < rough.size * support.size <= 1_000_000:
-        block = dense(columns[rough])
-        inherited = matrix_product(block, coef, 0, relative_error).radius
-        for k, column, error in zip(rough, block, inherited, strict=True):
+    coef, columns = coef[support], features[support].T
+    w_a = feature_product(kernel, columns, coef, support.size)
+    if (cancelling := guesses.cancelling(w_a, support.size)).size:
+        block = dense(columns[cancelling])
+        inherited = feature_product(kernel, block, coef, 0).radius
+        for k, column, error in zip(cancelling, block, inherited, strict=True):
             entry = accurate_dot(column, coef.mid).widened(error)
             w_a.mid[k], w_a.radius[k] = entry.mid, entry.radius
-    return w_a
+    norms = Norms.of(part(w[used]), w_a)
+    if isinstance(used, slice):
+        return norms
+    stray = w[np.setdiff1d(np.flatnonzero(w), used)]
+    return norms + Norms.of(part(stray), Ball(np.zeros(stray.size)))
+
+
+def _kernel_norms(function: Function, g: Ball, dual_coef: Ball) -> Norms:
+    """δ = Σ changeᵢφ(xᵢ), plus a vector no longer than `drift` for what floats cannot hold."""
+    coef, lengths = part(function.coef), np.sqrt(function.gram.diagonal)
+    change = coef - dual_coef
+    drift = round_up(change.radius @ lengths)
+    w_w = (g * coef).sum()
+    w_delta = (g * change.mid).sum().widened(drift * w_w.sqrt_upper())
+    longest = round_up(np.abs(change.mid) @ lengths)
+    if guesses.is_negligible(longest, np.abs(coef.mid) @ lengths):
+        delta_delta = Ball(0.0, round_up(longest**2))
+    else:
+        delta_delta = (expand(function.gram, change.mid) * change.mid).sum()
+    delta_delta = delta_delta.widened(drift * (2 * delta_delta.sqrt_upper() + drift))
+    return Norms(w_w, w_delta, delta_delta, w_w - 2.0 * w_delta + delta_delta)

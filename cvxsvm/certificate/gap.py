@@ -1,61 +1,50 @@
 """The two objectives and the gap between them, as enclosures.
 
-For a feasible dual point a and any (w, θ),
+For a feasible dual point a and any (w, θ), putting Σ aⱼrⱼ = p·a − ⟨w, wₐ⟩ − e·θ into P − D gives
 
-    P(w, θ) − D(a) = ½‖w − wₐ‖² + Σ Gⱼ,        Gⱼ = Lⱼ(rⱼ) − aⱼrⱼ + ½dⱼaⱼ² ≥ 0,
+    P(w, θ) − D(a) = ½‖w − wₐ‖² + Σ Gⱼ,        Gⱼ = Cⱼ·ℓ((rⱼ)₊) − aⱼrⱼ + ½dⱼaⱼ² ≥ 0.
 
-where Lⱼ is the loss. Summing these non-negative terms keeps the digits that P − D would cancel.
+So D(a) ≤ optimum ≤ P(w, θ), and summing these terms keeps the digits that P − D would cancel.
 """
 
 import numpy as np
 
 from cvxsvm.arithmetic.ball import Ball
-from cvxsvm.certificate.evaluation import Norms
-from cvxsvm.certificate.repair import DualPoint
-from cvxsvm.problems import GeneralForm
+from cvxsvm.certificate.evaluation import Pair
 
 
-def dual_objective(form: GeneralForm, dual: DualPoint, norms: Norms) -> Ball:
+def dual_objective(pair: Pair) -> Ball:
     """D(a) = p·a − ½‖wₐ‖² − ½Σ dⱼaⱼ²."""
-    a = dual.multipliers
-    value = (form.target_enclosure * a).sum() - 0.5 * norms.wa_wa
-    return value - (a * a / (4.0 * form.cost_enclosure)).sum() if form.squared else value
+    form, a = pair.form, pair.a
+    value = (form.target_enclosure * a).sum() - 0.5 * pair.norms.wa_wa
+    if form.loss.smooth:
+        value -= 0.5 * (form.loss.ridge(form.C_enclosure) * a * a).sum()
+    return value
 
 
-def soft_objective_and_gap(
-    form: GeneralForm, dual: DualPoint, norms: Norms, f: Ball, offsets: np.ndarray
-) -> tuple[Ball, Ball]:
-    """P and the gap. `f` is g + θ at each constraint."""
-    a, C = dual.multipliers, form.cost_enclosure
-    r = form.target_enclosure - f.signed(form.signs)
+def primal_objective_and_gap(pair: Pair) -> tuple[Ball, Ball]:
+    """P(w, θ) = ½‖w‖² + e·θ + Σ Cⱼ·ℓ(ξⱼ), and the gap."""
+    form, r, C = pair.form, pair.residuals, pair.form.C_enclosure
     slack, surplus = r.positive_part(), (-r).positive_part()
-    if form.squared:
-        losses = C * slack * slack
-        mismatch = slack - a / (2.0 * C)
-        terms = C * mismatch * mismatch + a * surplus
-    else:
-        losses = C * slack
-        terms = dual.room * slack + a * surplus
-    primal = 0.5 * norms.w_w + losses.sum()
-    for total, offset in zip(form.exact_totals, offsets, strict=True):
-        primal += Ball.of(total) * offset
-    return primal, 0.5 * norms.delta_delta + terms.sum()
+    primal = 0.5 * pair.norms.w_w + (C * form.loss.value(slack)).sum()
+    for rhs, sign in zip(form.exact_rhs, (1, -1), strict=False):
+        primal += Ball.of(rhs) * (pair.b + pair.t.signed(sign))
+    terms = form.loss.gap(C, pair.a, pair.room, slack) + pair.a * surplus
+    return primal, 0.5 * pair.norms.delta_delta + terms.sum()
 
 
-def hard_objective_and_gap(
-    dual: DualPoint, norms: Norms, margins: Ball, stretch: float
-) -> tuple[Ball, Ball]:
-    """P and the gap at stretch·(w, b), where the stretch lifts every margin to at least 1."""
-    if not np.isfinite(stretch):
+def stretched_objective_and_gap(pair: Pair, stretch: float) -> tuple[Ball, Ball]:
+    """P and the gap of a hard margin at (1 + stretch)·(w, b), which must be feasible."""
+    if stretch == np.inf:
         return Ball(np.inf), Ball(np.inf)
-    c = Ball(stretch)
-    extra = c - 1.0
-    distance = extra * extra * norms.w_w + 2.0 * extra * norms.w_delta + norms.delta_delta
-    surplus = (c * margins - 1.0).positive_part()
-    return 0.5 * c * c * norms.w_w, 0.5 * distance + (dual.multipliers * surplus).sum()
+    norms, r, s = pair.norms, pair.residuals, Ball(stretch)
+    distance = s * s * norms.w_w + 2.0 * s * norms.w_delta + norms.delta_delta
+    surplus = (s * (1.0 - r) - r).positive_part()
+    return 0.5 * (1.0 + s) ** 2 * norms.w_w, 0.5 * distance + (pair.a * surplus).sum()
 
 
-def stretch_for(least_margin: float) -> float:
-    if least_margin >= 1:
-        return 1.0
-    return float(np.nextafter(1 / least_margin, np.inf)) if least_margin > 0 else np.inf
+def stretch_for(residual: float) -> float:
+    """An s ≥ 0 with (1 + s)(1 − residual) ≥ 1, which lifts that margin to 1."""
+    if residual <= 0:
+        return 0.0
+    return float((residual / (1.0 - Ball(residual))).upper) if residual < 1 else np.inf

@@ -6,74 +6,43 @@ import numpy as np
 
 from cvxsvm._util.arrays import Indices, Matrix, Vector, dense
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, gamma_n
-from cvxsvm.certificate.judge import AT_BOUND
-from cvxsvm.problems import GeneralForm
-from cvxsvm.problems.point import Point, multipliers_of
+from cvxsvm.certificate.diagnostics import AT_BOUND
+from cvxsvm.problems import Point, StandardForm
 
-FEASIBLE = 1e-5  # The largest infeasibility that passes; float32 multipliers stay well below it.
+FEASIBLE = (
+    AT_BOUND  # The largest infeasibility that passes; float32 multipliers stay well below it.
+)
 FLOAT32_UNIT = 2.0**-24
-_WEIGHTLESS = 1e-9  # A cost this far below the largest α is left to `unexplained_gap`.
 
 
-def submitted_multipliers(form: GeneralForm, coef: Vector) -> Vector:
-    """As `multipliers_of`, but mass that a ν-SVR lacks only by rounding is given to no row."""
-    a = multipliers_of(form, coef)
-    if not form.regression:
-        return a
-    own = np.maximum(form.signs * coef[form.rows], 0.0)
-    return own if a.sum() - own.sum() <= FEASIBLE * a.sum() else a
-
-
-def freedom(form: GeneralForm, a: Vector) -> tuple[Vector, Vector]:
-    """How free each multiplier is to rise, and to fall: 1, or next to a bound its distance from it.
-
-    Such a distance is not rounded to 0, since a speck of α on a far row can move all of f.
-    """
-    to_cap = 1 - a / form.caps
-    to_zero = a / np.minimum(form.caps, a.max() if a.max() > 0 else 1.0)
-    rise, fall = (np.where(gap > AT_BOUND, 1.0, np.maximum(gap, 0.0)) for gap in (to_cap, to_zero))
-    matters = form.costs > _WEIGHTLESS * a.max()
-    return rise * matters, fall * matters
-
-
-def violations(
-    form: GeneralForm, a: Vector, residuals: Vector, noise: Vector | float = 0
-) -> Vector:
-    """The slope of the dual along each multiplier that is free to follow it, give or take noise."""
-    slope = residuals - form.diagonal * a
-    rise, fall = freedom(form, a)
-    worst = np.maximum(np.maximum(rise * (slope + noise), fall * (noise - slope)), 0.0)
-    return np.where(np.isnan(worst), np.inf, worst)
-
-
-def kernel_terms(form: GeneralForm, coef: Vector) -> Vector:
+def kernel_terms(form: StandardForm, coef: Vector) -> Vector:
     """For each row, a bound on Σⱼ|Kᵢⱼ·coefⱼ|."""
     lengths = np.sqrt(form.gram.diagonal)
     return lengths * (lengths @ np.abs(coef))
 
 
-def rounding_noise(form: GeneralForm, point: Point, b: float) -> Vector:
+def rounding_noise(form: StandardForm, point: Point, b: float) -> Vector:
     """How far rounding the answer, and evaluating it, may move each residual."""
     if point.w is not None:
-        terms = abs(form.gram.features) @ np.abs(point.w)
+        terms = abs(form.gram.features()) @ np.abs(point.w)
     else:
         assert point.coef is not None
         terms = kernel_terms(form, point.coef)
     return 4 * UNIT_ROUNDOFF * (terms[form.rows] + np.abs(b) + np.abs(form.targets))
 
 
-def unexplained_gap(form: GeneralForm, a: Vector, residuals: Vector, mark: float) -> float:
+def unexplained_gap(form: StandardForm, a: Vector, residuals: Vector, mark: float) -> float:
     """The terms of the duality gap that are left once each target may move by `mark`.
 
     They come from multipliers that were counted as on a bound without being there.
     """
-    slope = residuals - form.diagonal * a
+    slope = residuals - form.ridge * a
     up, down = np.maximum(slope - mark, 0.0), np.maximum(-slope - mark, 0.0)
-    room = 0.0 if form.hard else form.costs * up if form.squared else form.caps - a
+    room = 0.0 if form.hard else form.C * up if form.loss.smooth else form.U - a
     return float((room * up + a * down).sum())
 
 
-def foreign_weights(form: GeneralForm, point: Point) -> tuple[float, float]:
+def foreign_weights(form: StandardForm, point: Point) -> tuple[float, float]:
     """The distance of w from Σ coefᵢφ(xᵢ), and what rounding allows, in the worst coordinate.
 
     A penalised intercept is one more coordinate, b/σ, on the constant feature σ.
@@ -82,12 +51,12 @@ def foreign_weights(form: GeneralForm, point: Point) -> tuple[float, float]:
     given, implied, terms, offset = np.zeros((4, 1))
     mass, surplus = np.abs(point.coef).sum(), 0.0
     if point.w is not None:
-        features = form.gram.features
+        features = form.gram.features()
         given, implied = point.w, features.T @ point.coef
         terms, offset = abs(features).T @ np.abs(point.coef), np.zeros(given.size)
-        if form.totals.size:  # Rounding acts on the columns' common offset only through Σ coef.
+        if form.rhs.size:  # Rounding acts on the columns' common offset only through Σ coef.
             offset = np.clip(0.0, dense(features.min(axis=0)), dense(features.max(axis=0))).ravel()
-            surplus = point.coef.sum() - form.totals.sum()
+            surplus = point.coef.sum() - form.rhs.sum()
     if (sigma := form.intercept_scaling) and point.b is not None:
         given = np.append(given, point.b / sigma)
         implied = np.append(implied, sigma * point.coef.sum())

@@ -8,14 +8,14 @@ import numpy as np
 
 from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
-from cvxsvm.certificate import Certificate, certify
-from cvxsvm.certificate.repair import ROUNDING, infeasibility
+from cvxsvm.certificate import Certificate, certify, diagnostics
+from cvxsvm.certificate.diagnostics import ROUNDING, distance, infeasibility
+from cvxsvm.certificate.floor import floor_of
 from cvxsvm.checking import conditions
-from cvxsvm.checking.reference import distance, reference_for
 from cvxsvm.checking.report import VERDICTS, Measure
 from cvxsvm.checking.scales import Scales
-from cvxsvm.problems import Answer, GeneralForm, NuSVCProblem, OneClassProblem, Problem
-from cvxsvm.problems.point import Point, point_of
+from cvxsvm.errors import InfeasibleError, NotCertifiedError
+from cvxsvm.problems import Answer, NuSVCProblem, OneClassProblem, Point, Problem, StandardForm
 from cvxsvm.solution import Solution
 
 PRIMAL_GAP_TOL = 1e-3
@@ -28,7 +28,7 @@ EXCESS, SHORTFALL, DISTANCE = "above optimum", "dual shortfall", "error in w"
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Everything is computed on demand and once, in the scale of the general form."""
+    """Everything is computed on demand and once, in the scale of the standard form."""
 
     problem: Problem
     answer: Answer
@@ -36,12 +36,12 @@ class Evaluation:
     gap_tol: float | None
 
     @property
-    def form(self) -> GeneralForm:
+    def form(self) -> StandardForm:
         return self.problem.form
 
     @cached_property
     def point(self) -> Point:
-        return point_of(self.problem, self.answer)
+        return self.problem.to_point(self.answer)
 
     @property
     def is_dual(self) -> bool:
@@ -60,7 +60,7 @@ class Evaluation:
     def multipliers(self) -> Vector:
         """As submitted."""
         assert self.point.coef is not None
-        return conditions.submitted_multipliers(self.form, self.point.coef)
+        return diagnostics.submitted_multipliers(self.form, self.point.coef)
 
     @cached_property
     def scales(self) -> Scales:
@@ -82,7 +82,7 @@ class Evaluation:
 
     @cached_property
     def violations(self) -> Vector:
-        return conditions.violations(self.form, self.multipliers, self.certificate.residuals)
+        return diagnostics.violations(self.form, self.multipliers, self.certificate.residuals)
 
     @cached_property
     def reference(self) -> Solution | None:
@@ -104,7 +104,7 @@ class Evaluation:
         """Whether w = 0 and f has no scale: all of y fits in the tube, or a ν-SVC has no margin."""
         if isinstance(self.problem, NuSVCProblem):
             return self.answer.rho == 0
-        return self.form.regression and self.problem.floor > 0
+        return self.form.regression and floor_of(self.problem) > 0
 
     @cached_property
     def feasibility(self) -> tuple[Measure, ...]:
@@ -156,10 +156,10 @@ class Evaluation:
         g = conditions.with_float32_kernel(block, self.point.coef)[form.rows]
         if not np.isfinite(g).all():
             return False
-        offsets = form.best_offsets(g) if self.point.b is None else certificate.offsets
-        residuals = form.residuals(g + certificate.optimal_set.penalised_intercept, offsets)
+        offsets = form.best_offsets(g) if self.point.b is None else certificate.pair.offsets
+        residuals = form.residuals(g + certificate.b * (offsets.size == 0), offsets)
         return bool(
-            conditions.violations(form, self.multipliers, residuals).max() <= self.tolerance
+            diagnostics.violations(form, self.multipliers, residuals).max() <= self.tolerance
         )
 
     def _dual(self) -> list[Measure]:
@@ -171,7 +171,7 @@ class Evaluation:
             return measures
         if measures[0].verdict == "undecided":
             return measures + self._shortfall()
-        # The conditions forgive a little infeasibility, and specks of α. Beside a huge multiplier,
+        # The conditions forgive a little infeasibility, and negligible α. Beside a huge multiplier,
         # or far from the origin, those can hide any w.
         size, tol = self.scales.w_size, np.sqrt(self.kkt_tol)
         if not own.w_mismatch <= tol * size:
@@ -195,7 +195,7 @@ class Evaluation:
     def _kkt(self) -> Measure:
         value, residuals = float(self.violations.max()), self.certificate.residuals
         noise = self.noise if value <= self.tolerance else -self.noise
-        moved = conditions.violations(self.form, self.multipliers, residuals, noise)
+        moved = diagnostics.violations(self.form, self.multipliers, residuals, noise)
         doubt = abs(float(moved.max()) - value)
         return Measure(KKT, value / self.margin, self.tolerance / self.margin, doubt / self.margin)
 
@@ -249,17 +249,33 @@ class Evaluation:
         best = self.reference.certificate
         size = Scales(self.problem, best).w_size
         doubt = np.sqrt(2 * best.gap) + (self._w_noise() if self.point.w is None else 0.0)
-        return Measure(DISTANCE, distance(self.certificate, best) / size, tol, doubt / size)
+        return Measure(
+            DISTANCE, distance(self.certificate.pair, best.pair) / size, tol, doubt / size
+        )
 
     def _objective_noise(self) -> float:
         """How far the noise in the residuals may move the primal objective."""
         form, residuals = self.form, self.certificate.residuals
         if form.hard:
             return 2 * self.noise.max() * self.certificate.scale
-        slopes = 2 * (np.maximum(residuals, 0.0) + self.noise) if form.squared else 1.0
-        return float((form.costs * slopes * (residuals > -self.noise)) @ self.noise)
+        slopes = 2 * (np.maximum(residuals, 0.0) + self.noise) if form.loss.smooth else 1.0
+        return float((form.C * slopes * (residuals > -self.noise)) @ self.noise)
 
     def _w_noise(self) -> float:
         """How far rounding the multipliers may move their w."""
         lengths = np.sqrt(self.form.gram.diagonal[self.form.rows]) + self.form.intercept_scaling
         return np.float64(4 * UNIT_ROUNDOFF * (lengths @ np.abs(self.multipliers)))
+
+
+def reference_for(problem: Problem) -> Solution | None:
+    """None for a hard margin that cannot be met."""
+    from cvxsvm.solver import solve  # Only now: it imports CVXPY.
+
+    try:
+        return solve(problem, progress=False)
+    except NotCertifiedError as error:
+        if error.solution is None:
+            raise
+        return error.solution  # Its bounds hold, however far apart they are.
+    except InfeasibleError:
+        return None

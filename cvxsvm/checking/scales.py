@@ -7,6 +7,8 @@ import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Vector, dense
 from cvxsvm.certificate import Certificate
+from cvxsvm.certificate.floor import floor_of
+from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.problems import NuSVCProblem, OneClassProblem, Problem
 
 _SAMPLE = 48
@@ -14,7 +16,7 @@ _SAMPLE = 48
 
 @dataclass(frozen=True, eq=False)
 class Scales:
-    """Taken from one answer, in the scale of the general form.
+    """Taken from one answer, in the scale of the standard form.
 
     Rows count in proportion to their multipliers, so that a far row which hardly matters to the
     problem cannot loosen a mark.
@@ -26,7 +28,7 @@ class Scales:
     @cached_property
     def g(self) -> Vector:
         """At each constraint."""
-        return self.certificate.optimal_set.values.mid[self.problem.form.rows]
+        return self.certificate.pair.g.mid[self.problem.form.rows]
 
     @cached_property
     def unit(self) -> float:
@@ -35,15 +37,19 @@ class Scales:
         if form.regression:
             unit = self._regression_unit()
         elif isinstance(self.problem, NuSVCProblem):
-            margin = max(float(np.diff(self.certificate.offsets)[0]) / 2, 0.0)
+            margin = max(float(np.diff(self.certificate.pair.offsets)[0]) / 2, 0.0)
             unit = _near_one(min(margin, self.variation), least=0.02)
         elif isinstance(self.problem, OneClassProblem):
-            one_row = float(np.median(form.costs * form.gram.diagonal[form.rows]))
+            one_row = float(np.median(form.C * form.gram.diagonal[form.rows]))
             unit = _near_one(min(one_row, self.variation), least=0.02)
         else:
             unit = 1.0
         # The squared loss ties each α to its own residual, however little f varies.
-        if form.squared or (form.regression and self.problem.floor > 0) or not self.variation > 0:
+        if (
+            form.loss.smooth
+            or (form.regression and floor_of(self.problem) > 0)
+            or not self.variation > 0
+        ):
             return unit
         # A function that hardly varies would meet the mark whatever it was.
         relative = unit * _near_one(self.variation / unit, least=0.05) if unit else 0.0
@@ -56,7 +62,7 @@ class Scales:
         The second matters where the optimal w is 0: g is then all error, and measures nothing.
         """
         form, a = self.problem.form, self.certificate.multipliers
-        centre = self._shares @ self.g if form.totals.size else -self.certificate.b
+        centre = self._shares @ self.g if form.rhs.size else -self.certificate.b
         deviation = self._shares @ np.abs(self.g - centre)
         uncancelled = np.linalg.norm(form.coefficients(a)) * np.abs(self._kernel_sample).mean()
         return float(max(4 * deviation, uncancelled)) if a.any() else 0.0
@@ -69,17 +75,17 @@ class Scales:
 
     @cached_property
     def w_norm(self) -> float:
-        found, sigma = self.certificate.optimal_set, self.problem.form.intercept_scaling
+        found, sigma = self.certificate.pair, self.problem.form.intercept_scaling
         w = found.function.w
-        squared = found.values.mid @ found.function.coef if w is None else w @ w
-        squared += np.square(found.penalised_intercept / sigma) if sigma else 0.0
+        squared = found.g.mid @ found.function.coef if w is None else w @ w
+        squared += np.square(found.b.mid / sigma) if sigma else 0.0
         return np.float64(np.sqrt(np.maximum(squared, 0.0)))
 
     @cached_property
     def w_size(self) -> float:
         """‖w‖, or if that is less the length of a w that moves f noticeably."""
         radius: float = np.sqrt(self._kernel_sample.diagonal().mean())
-        zero = self.problem.form.regression and self.problem.floor > 0
+        zero = self.problem.form.regression and floor_of(self.problem) > 0
         noticeable = self.unit if zero else min(self.unit, self.variation or np.inf)
         return max(self.w_norm, float(noticeable / radius) if radius > 0 else 1.0)
 
@@ -88,7 +94,7 @@ class Scales:
         """The objective's size: less if most of it is a constant, and more if it cancels to 0."""
         at_stake = 10 * self.certificate.multipliers.sum() * self.variation
         whole = self.certificate.scale
-        if self.problem.floor:
+        if floor_of(self.problem):
             cancels = self.certificate.upper >= 0 and not self.problem.form.regression
             return (
                 max(whole, 1e-4 * at_stake) if cancels and self.certificate.meets(1e-10) else whole
@@ -108,11 +114,11 @@ class Scales:
         if np.unique(form.gram.block(rows, rows[:1])).size == 1:
             # The multipliers sit on one point, which says nothing of how far apart the rows lie.
             rows = form.rows[(steps * form.size).astype(np.intp)]
-        if not form.totals.size:
+        if not form.rhs.size:
             return form.gram.block(rows, rows) + form.intercept_scaling**2
         # A free intercept absorbs what the rows have in common.
-        if form.gram.explicit:
-            moved = form.gram.features[rows] - form.gram.features[np.full(_SAMPLE, rows[0])]
+        if prefers_features(form.gram):
+            moved = form.gram.features()[rows] - form.gram.features()[np.full(_SAMPLE, rows[0])]
             K = dense(moved @ moved.T)
         else:
             K = form.gram.block(rows, rows)

@@ -27,45 +27,45 @@ def check(
     relative gap is no larger. A primal-only answer passes if its objective is within `gap_tol`
     (by default 1e-3) of the optimum, relatively.
     """
-    evaluation = Evaluation(
+    case = Evaluation(
         as_problem(problem),
         as_answer(answer),
         as_number(kkt_tol, "kkt_tol"),
         None if gap_tol is None else as_number(gap_tol, "gap_tol"),
     )
-    if fault := _malformed(evaluation):
+    if fault := _malformed(case):
         return Report(verdict="fail", subject=problem.title(), causes=(Cause("infeasible", fault),))
-    wrong = evaluation.verdict in ("fail", "low_precision")
+    wrong = case.verdict in ("fail", "low_precision")
     return Report(
-        verdict=evaluation.verdict,
+        verdict=case.verdict,
         subject=problem.title(),
-        measures=evaluation.measures,
-        causes=diagnose(evaluation) if wrong else (),
-        worst_rows=wording.worst_rows(evaluation) if wrong else (),
-        notes=tuple(wording.notes(evaluation)),
-        certificate=_tightest_certificate(evaluation),
+        measures=case.measures,
+        causes=diagnose(case) if wrong else (),
+        worst_rows=wording.worst_rows(case) if wrong else (),
+        notes=tuple(wording.notes(case)),
+        certificate=_tightest_certificate(case),
     )
 
 
-def _malformed(evaluation: Evaluation) -> str | None:
+def _malformed(case: Evaluation) -> str | None:
     """Why the answer is not a point of the problem at all."""
-    for name, value in vars(evaluation.answer).items():
+    for name, value in vars(case.answer).items():
         if value is not None and (bad := np.flatnonzero(~(np.abs(value) <= _LARGEST))).size:
             place = f"{name}[{bad[0]}]" if np.ndim(value) else name
             return f"{place} is {np.ravel(value)[bad[0]]}."
     try:
-        _ = evaluation.point
+        _ = case.point
     except InvalidProblemError as error:
         return str(error)
     return None
 
 
-def _tightest_certificate(evaluation: Evaluation) -> Certificate:
+def _tightest_certificate(case: Evaluation) -> Certificate:
     """A primal-only answer borrows our multipliers, so that its gap is its own error."""
-    if evaluation.is_dual or not evaluation.solved or (best := evaluation.reference) is None:
-        return evaluation.certificate
-    completed = replace(evaluation.answer, coef=best.coef, support=None)
-    if isinstance(evaluation.problem, NuSVCProblem):
-        coef = best.coef * best.divisor / evaluation.margin
-        completed = replace(completed, coef=coef, rho=-(evaluation.point.t or 0.0))
-    return certify(evaluation.problem, completed)
+    if case.is_dual or not case.solved or (best := case.reference) is None:
+        return case.certificate
+    completed = replace(case.answer, coef=best.coef, support=None)
+    if isinstance(case.problem, NuSVCProblem):
+        coef = best.coef * best.divisor / case.margin
+        completed = replace(completed, coef=coef, rho=-(case.point.t or 0.0))
+    return certify(case.problem, completed)

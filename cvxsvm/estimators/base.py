@@ -8,13 +8,11 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, read_only
+from cvxsvm._util.arrays import Indices, Matrix, Points, read_only
 from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
 from cvxsvm.kernels import Linear
-from cvxsvm.problems import Problem
 from cvxsvm.problems.arguments import read_weights
 from cvxsvm.solution import Solution
-from cvxsvm.solver import solve
 
 
 class ReferenceEstimator(BaseEstimator):
@@ -100,19 +98,6 @@ class ReferenceEstimator(BaseEstimator):
         if not isinstance(self.solutions_[0].problem.kernel, Linear):
             raise AttributeError("coef_ is only available with a linear kernel.")
         return read_only(self._sign * np.array([solution.w for solution in self.solutions_]))
-
-
-class SingleProblemEstimator(ReferenceEstimator):
-    def _fit_problem(self, X: Points, problem: Problem) -> None:
-        solution = solve(problem, **self._solver_options())
-        self._expose(X, [solution], solution.support, solution.coef[None, solution.support])
-        self.solution_ = solution
-        self.n_support_ = np.array([solution.support.size], np.int32)
-        self.n_iter_ = iterations(solution)
-
-    def _decisions(self, X: Any) -> Vector:
-        X = self._new_points(X)
-        return self.solution_.decision_function(X)
 
 
 def iterations(solution: Solution) -> int:

@@ -1,6 +1,1 @@
-"""Solutions in rational arithmetic, with a problem's floats taken as the fractions they are."""
-
-from cvxsvm.exact.entry import solve_exact
-from cvxsvm.exact.solution import ExactSolution
-
-__all__ = ["ExactSolution", "solve_exact"]
+"""The standard form in rational arithmetic: its optimum, and its face of optimal multipliers."""

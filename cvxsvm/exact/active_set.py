@@ -18,7 +18,7 @@ from cvxsvm.arithmetic.rational import (
 )
 from cvxsvm.exact.program import ExactProgram, Optimum
 
-_DUST = 1e-11  # A float multiplier this close to a bound starts on it.
+_NEGLIGIBLE = 1e-11  # A float multiplier this close to a bound starts on it.
 
 
 class Unbounded(Exception):
@@ -40,7 +40,7 @@ def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Opti
         direction = _direction(program, z, tau, basis)
         if direction is None:
             return Optimum.verified(program, z)
-        change = program.values(direction) + program.diagonal * direction
+        change = program.values(direction) + program.ridge * direction
         steps = list(program.box.longest_steps(z, direction).values())
         if (curvature := direction @ change) != 0:
             steps.append(direction @ tau / curvature)
@@ -52,12 +52,12 @@ def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Opti
 
 def _feasible(program: ExactProgram, multipliers: Vector) -> Rationals:
     form, box = program.form, program.box
-    dust = _DUST * np.minimum(form.caps, multipliers.max())
-    a = np.where(multipliers < dust, 0.0, multipliers)
-    capped = a >= form.caps - dust
-    z = program.signs * np.where(capped, program.costs, rationals(a))
-    free_first = np.argsort(-np.minimum(a, form.caps - a), kind="stable")
-    for members, total in zip(form.groups, program.totals, strict=True):
+    near = _NEGLIGIBLE * np.minimum(form.U, multipliers.max())
+    a = np.where(multipliers < near, 0.0, multipliers)
+    capped = a >= form.U - near
+    z = program.signs * np.where(capped, program.C, rationals(a))
+    free_first = np.argsort(-np.minimum(a, form.U - a), kind="stable")
+    for members, total in zip(form.groups, program.rhs, strict=True):
         shortfall = total - z[members].sum()
         for j in free_first[members[free_first]]:
             if shortfall == 0:
@@ -73,7 +73,7 @@ def _basis(program: ExactProgram, z: Rationals, tau: Rationals, budget: Budget) 
     form = program.form
     rises, falls = program.box.can_rise(z), program.box.can_fall(z)
     basis = np.flatnonzero(rises & falls)
-    if basis.size > 1 and not form.squared:
+    if basis.size > 1 and not form.loss.smooth:
         budget.spend(basis.size * (10 if program.gram.linear else basis.size))
         basis = basis[independent_columns(program.equations(basis))]
     # A group with no free multiplier is led by the one that most wants to rise.

@@ -15,7 +15,7 @@ class ExactFace:
         program, form = optimum.program, optimum.program.form
         self._optimum, self._budget = optimum, budget
         # The squared loss makes the dual strictly concave, and the face a point.
-        self._margin = np.flatnonzero(optimum.on_margin & (not form.squared))
+        self._margin = np.flatnonzero((optimum.sides == 0) & (not form.loss.smooth))
         self._rows = form.rows[self._margin]
         self._box, self._z = program.box[self._margin], optimum.z[self._margin]
         budget.spend(self._margin.size * (10 if program.gram.linear else self._margin.size))

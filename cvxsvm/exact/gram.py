@@ -19,12 +19,11 @@ from cvxsvm.arithmetic.rational import (
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Linear, Polynomial
 from cvxsvm.problems.gram import Gram
-from cvxsvm.problems.stored_gram import StoredGram
 
 
 def is_rational(gram: Gram) -> bool:
     """Whether the kernel's values at floats are rational. A stored matrix is taken as it is."""
-    return isinstance(gram, StoredGram) or isinstance(gram.kernel, Linear | Polynomial)
+    return gram.given is not None or isinstance(gram.kernel, Linear | Polynomial)
 
 
 def used_columns(X: Points) -> Indices:
@@ -36,7 +35,7 @@ class ExactGram:
 
     def __init__(self, gram: Gram, rows: Indices) -> None:
         self._gram, self._rows = gram, rows
-        self._stored = isinstance(gram, StoredGram)
+        self._stored = gram.given is not None
         self.linear = isinstance(gram.kernel, Linear)
         if self._stored:
             K = gram.cross(gram.X, np.arange(gram.size))[np.ix_(rows, rows)]  # Without any lift.

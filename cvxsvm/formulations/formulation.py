@@ -8,10 +8,11 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
+from cvxsvm._util.arrays import read_only
 from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.formulations.feature_map import FeatureMap, whole_matrix
-from cvxsvm.formulations.outside import Outside, decision_at
+from cvxsvm.formulations.feature_map import FeatureMap, Outside, decision_at, whole_matrix
 from cvxsvm.formulations.statements import Statement, state_dual, state_primal
 from cvxsvm.problems import NuSVCProblem, OneClassProblem, Problem, as_problem
 
@@ -187,15 +188,21 @@ def primal(problem: Problem) -> Primal:
     form = as_problem(problem).form
     feature_map = FeatureMap.of(form.gram)
     statement = state_primal(form, feature_map.features[form.rows], form.intercept_scaling)
-    return Primal(problem, statement, (), (), feature_map)
+    return Primal(problem, _locked(statement), (), (), feature_map)
 
 
 def dual(problem: Problem) -> Dual:
     """The Wolfe dual, in α."""
     form = as_problem(problem).form
     gram, sigma = form.gram, form.intercept_scaling
-    if gram.explicit:
-        statement = state_dual(form, features=gram.features[form.rows], intercept_scaling=sigma)
+    if prefers_features(gram):
+        statement = state_dual(form, features=gram.features()[form.rows], intercept_scaling=sigma)
     else:
         statement = state_dual(form, K=whole_matrix(gram, form.rows), intercept_scaling=sigma)
-    return Dual(problem, statement, (), ())
+    return Dual(problem, _locked(statement), (), ())
+
+
+def _locked(statement: Statement) -> Statement:
+    for constant in statement.cvxpy_problem.constants():
+        read_only(constant.value)
+    return statement

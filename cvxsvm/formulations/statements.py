@@ -1,10 +1,11 @@
-"""The primal and the Wolfe dual, each written once. Every model and piece is data for these.
+"""The primal and the Wolfe dual.
 
-For classification s = y and p = 1. Regression has two constraints a row, s = ±1 and p = ±y − ε.
-The ν-models have p without its constant, and one more variable t: ε, or −ρ.
+The plain C-SVC pair comes first, as a textbook has it. Every model and every subproblem is solved
+through the general pair after it, which the tests hold equal to the plain one on C-SVC.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,22 @@ import cvxpy as cp
 import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Points, Vector
-from cvxsvm.problems import Program
+from cvxsvm.problems import QP
+
+
+def plain_primal(X: Matrix, y: Vector, C: float) -> cp.Problem:
+    """Minimise ½‖w‖² + CΣξᵢ subject to yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ and ξ ≥ 0."""
+    w, b, xi = cp.Variable(X.shape[1]), cp.Variable(), cp.Variable(len(y))
+    objective = cp.sum_squares(w) / 2 + C * cp.sum(xi)
+    return cp.Problem(cp.Minimize(objective), [cp.multiply(y, X @ w + b) >= 1 - xi, xi >= 0])
+
+
+def plain_dual(K: Matrix, y: Vector, C: float) -> cp.Problem:
+    """Maximise Σαᵢ − ½αᵀQα subject to 0 ≤ α ≤ C and y·α = 0, where Qᵢⱼ = yᵢyⱼKᵢⱼ."""
+    alpha = cp.Variable(len(y))
+    objective = cp.sum(alpha) - cp.quad_form(alpha, cp.psd_wrap(np.outer(y, y) * K)) / 2
+    return cp.Problem(cp.Maximize(objective), [alpha >= 0, alpha <= C, y @ alpha == 0])
+
 
 Values = dict[str, Any]  # By name: the value of a variable, or the multiplier of a constraint.
 
@@ -29,16 +45,18 @@ class Statement:
         return (self.variables | self.constraints).items()
 
 
-def state_primal(program: Program, features: Points, intercept_scaling: float = 0.0) -> Statement:
+def state_primal(qp: QP, features: Points, intercept_scaling: float = 0.0) -> Statement:
     """Minimise ½‖w‖² + Σ Cⱼξⱼ subject to sⱼ(w·φⱼ + b) ≥ pⱼ − ξⱼ and ξ ≥ 0.
 
-    The multiplier of the margin constraint is α.
+    For classification s = y and p = 1. Regression has two constraints a row, s = ±1 and p = ±y − ε.
+    The ν-models have p without its constant, and one more variable t: ε, or −ρ. The multiplier of
+    the margin constraint is α.
     """
-    s, p, C, e = program.signs, program.targets, program.costs, program.totals
+    s, p, C, e = qp.signs, qp.targets, qp.C, qp.rhs
     w = cp.Variable(features.shape[1], name="w")
     b = cp.Variable(name="b")
     t = cp.Variable(name="t")
-    xi = cp.Variable(program.size, name="xi")
+    xi = cp.Variable(qp.size, name="xi")
 
     objective = cp.sum_squares(w) / 2
     margin = cp.multiply(s, features @ w + b if e.size or intercept_scaling else features @ w)
@@ -50,16 +68,16 @@ def state_primal(program: Program, features: Points, intercept_scaling: float = 
         objective += (e[0] - e[1]) * t
         margin += t
 
-    if program.hard:
+    if qp.hard:
         constraints = {"margin": margin >= p}
     else:
-        objective += C @ cp.square(xi) if program.squared else C @ xi
+        objective += C @ qp.loss.atom(xi)
         constraints = {"margin": margin >= p - xi, "slack": xi >= 0}
     return _named(cp.Minimize(objective), constraints)
 
 
 def state_dual(
-    program: Program,
+    qp: QP,
     K: Matrix | None = None,
     features: Points | None = None,
     intercept_scaling: float = 0.0,
@@ -69,8 +87,8 @@ def state_dual(
     Given features in place of K, αᵀQα is written as ‖Σ sⱼαⱼφⱼ‖². The multiplier of the balance
     constraint is b, and that of the mass constraint is t.
     """
-    s, p, C, e = program.signs, program.targets, program.costs, program.totals
-    alpha = cp.Variable(program.size, name="alpha")
+    s, p, C, e = qp.signs, qp.targets, qp.C, qp.rhs
+    alpha = cp.Variable(qp.size, name="alpha")
 
     if K is None:
         assert features is not None
@@ -80,11 +98,11 @@ def state_dual(
     objective = p @ alpha - half_square
     if intercept_scaling:
         objective -= cp.square(intercept_scaling * s @ alpha) / 2
-    if program.squared:
-        objective -= (1 / (4 * C)) @ cp.square(alpha)
+    if qp.loss.smooth:
+        objective -= (qp.ridge / 2) @ cp.square(alpha)
 
     constraints = {"sign": alpha >= 0}
-    if not (program.hard or program.squared):
+    if qp.loss.bounded:
         constraints["cap"] = alpha <= C
     if e.size:
         constraints["balance"] = s @ alpha == e.sum()
@@ -93,12 +111,13 @@ def state_dual(
     return _named(cp.Maximize(objective), constraints)
 
 
-def values_at(program: Program, a: Vector, w: Vector | None, offsets: Vector, r: Vector) -> Values:
+def values_at(qp: QP, a: Vector, w: Vector | None, offsets: Vector, r: Vector) -> Values:
     """What the variables and multipliers of both statements are at a point with residuals r."""
     b = offsets.mean() if offsets.size else 0.0
     t = (offsets[0] - offsets[1]) / 2 if offsets.size == 2 else 0.0
-    slope, unused = r - program.diagonal * a, 0.0 if program.squared else program.caps - a
-    primal = {"w": w, "b": b, "t": t, "xi": np.maximum(r, 0.0), "margin": a, "slack": unused}
+    slope, xi = r - qp.ridge * a, np.maximum(r, 0.0)
+    unused = 0.0 if qp.loss.smooth else qp.U - a
+    primal = {"w": w, "b": b, "t": t, "xi": xi, "margin": a, "slack": unused}
     dual = {"alpha": a, "sign": np.maximum(-slope, 0.0), "cap": np.maximum(slope, 0.0)}
     return primal | dual | {"balance": b, "mass": t}
 
@@ -107,3 +126,17 @@ def _named(objective: cp.Objective, constraints: dict[str, cp.Constraint]) -> St
     problem = cp.Problem(objective, list(constraints.values()))
     variables = {variable.name(): variable for variable in problem.variables()}
     return Statement(problem, variables, constraints)
+
+
+@contextmanager
+def assigned(values: Iterable[tuple[cp.Variable, Any]]) -> Iterator[None]:
+    """Evaluate CVXPY expressions without leaving values behind in their variables."""
+    pairs = list(values)
+    before = [(variable, variable.value) for variable, _ in pairs]
+    try:
+        for variable, value in pairs:
+            variable.save_value(np.reshape(value, variable.shape, order="F"))
+        yield
+    finally:
+        for variable, value in before:
+            variable.save_value(value)

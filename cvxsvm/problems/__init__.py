@@ -1,29 +1,26 @@
-"""The five models, each as data for one general form."""
+"""What is solved: the five models, each as data for one standard form. All of it is immutable."""
 
-from cvxsvm.problems.answer import Answer, HasAnswer, as_answer
-from cvxsvm.problems.base import Problem, as_problem
-from cvxsvm.problems.classification import (
-    NuSVCProblem,
-    OneClassProblem,
-    SVCProblem,
-    TwoClassProblem,
-)
-from cvxsvm.problems.general_form import GeneralForm
-from cvxsvm.problems.program import Program
-from cvxsvm.problems.regression import NuSVRProblem, RegressionProblem, SVRProblem
+from cvxsvm.problems.answer import Answer, HasAnswer, Point, as_answer
+from cvxsvm.problems.base import Problem, TwoClassProblem, as_problem
+from cvxsvm.problems.nu import NuSVCProblem, NuSVRProblem
+from cvxsvm.problems.one_class import OneClassProblem
+from cvxsvm.problems.standard_form import QP, StandardForm
+from cvxsvm.problems.svc import SVCProblem
+from cvxsvm.problems.svr import RegressionProblem, SVRProblem
 
 __all__ = [
+    "QP",
     "Answer",
-    "GeneralForm",
     "HasAnswer",
     "NuSVCProblem",
     "NuSVRProblem",
     "OneClassProblem",
+    "Point",
     "Problem",
-    "Program",
     "RegressionProblem",
     "SVCProblem",
     "SVRProblem",
+    "StandardForm",
     "TwoClassProblem",
     "as_answer",
     "as_problem",

@@ -1,18 +1,18 @@
 """What any solver hands in to be judged."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Protocol
 
 import numpy as np
 
-from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm._util.arrays import Frozen, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm._util.validation import as_floats
 from cvxsvm.errors import InvalidProblemError
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Answer(Reportable):
+class Answer(Reportable, Frozen):
     """A dual answer, a primal one, or both, in scikit-learn's scaling. Every part is optional.
 
     alpha: the non-negative multiplier of each row (not for regression).
@@ -45,6 +45,55 @@ class Answer(Reportable):
     def answer(self) -> "Answer":
         return self
 
+    def on_all_rows(self, problem: Any) -> Vector | None:
+        """The signed coefficient of each row of `problem`, if this has any multipliers."""
+        n = problem.X.shape[0]
+        if self.alpha is None and self.coef is None and self.w is None:
+            raise InvalidProblemError(
+                "The answer has no alpha, coef or w, so there is nothing to judge."
+            )
+        coef = None if self.coef is None else self._spread(self.coef, "coef", n)
+        if self.alpha is None:
+            return coef
+        if problem.form.regression:
+            raise InvalidProblemError("Regression takes the signed coef = α⁺ − α⁻, not alpha.")
+        signed = problem.signs * self._spread(self.alpha, "alpha", n)
+        if coef is not None and not agree(coef, signed):
+            raise InvalidProblemError(
+                "coef must be y·alpha, but the two disagree. Give one of them."
+            )
+        return signed if coef is None else coef
+
+    def _spread(self, values: Vector, name: str, n: int) -> Vector:
+        if (support := self.support) is None:
+            if values.size != n:
+                raise InvalidProblemError(
+                    f"{name} has {values.size} entries but the problem has {n} rows. "
+                    "Give one a row, or list the rows in `support`."
+                )
+            return values
+        if values.size != support.size:
+            raise InvalidProblemError(
+                f"{name} has {values.size} entries but support lists {support.size} rows."
+            )
+        if np.any((support < 0) | (support >= n)) or np.unique(support).size != support.size:
+            raise InvalidProblemError(f"support must list distinct rows from 0 to {n - 1}.")
+        full = np.zeros(n)
+        full[support] = values
+        return full
+
+    def weights_for(self, problem: Any) -> Vector | None:
+        if self.w is None or self.w.size == (count := problem.form.gram.feature_count):
+            return self.w
+        if count is None:
+            raise InvalidProblemError(
+                f"{problem.kernel!r} has no finite feature map, so there is no w. Give coef or "
+                "alpha."
+            )
+        raise InvalidProblemError(
+            f"w has {self.w.size} entries but the problem has {count} features."
+        )
+
     def to_dict(self) -> dict[str, Any]:
         return plain(self._parts())
 
@@ -60,6 +109,33 @@ class Answer(Reportable):
     def _parts(self) -> dict[str, Any]:
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in parts.items() if value is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """An answer in the scale of the standard form. It is as wrong and as partial as it came."""
+
+    coef: Any  # One a row of X.
+    w: Any
+    b: Any
+    t: Any = None  # The ν-models' second variable: ε, or −ρ.
+    divisor: Any = 1  # The answer is this point divided by it.
+
+    @staticmethod
+    def at(coef: Any, w: Any, offsets: Any, b: Any = 0.0) -> "Point":
+        """The point with these offsets; `b` is the intercept where there are none."""
+        if len(offsets) == 0:
+            return Point(coef, w, b)
+        return Point(coef, w, (offsets[0] + offsets[-1]) / 2, (offsets[0] - offsets[-1]) / 2)
+
+    def times(self, factor: Any) -> "Point":
+        parts = {name: getattr(self, name) for name in ("coef", "w", "b")}
+        return replace(self, **{name: factor * it for name, it in parts.items() if it is not None})
+
+
+def agree(first: Any, second: Any) -> bool:
+    """Whether two ways of giving one part are equal to the digits that float32 holds."""
+    return np.allclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
 
 
 class HasAnswer(Protocol):

@@ -1,6 +1,5 @@
 """Reading the arguments that the models share: labels, weights, kernel and options."""
 
-import math
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -60,23 +59,27 @@ def read_weights(sample_weight: Any, n: int) -> Vector:
     return weights
 
 
-def read_labels(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any], Vector]:
-    """The labels, the two classes in order, and the signs: +1 for the class that sorts last."""
+def read_classes(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The labels, and the classes in order."""
     try:
         labels = one_per_row(np.array(y), "y", n)
-        # NumPy turns the NaN in a list of strings into the text "nan".
-        given = labels if labels.dtype.kind in "biuf" else np.array(y, dtype=object).reshape(n)
-        missing = ~np.isfinite(given) if given is labels else [_is_missing(item) for item in given]
-        if np.any(missing):
-            row = int(np.argmax(missing))
-            raise InvalidProblemError(f"y[{row}] is {given[row]}. Give it a label or drop the row.")
-        classes = np.unique(labels)
+        if labels.dtype.kind in "biuf" and np.isfinite(labels).all():
+            return labels, np.unique(labels)
+        for row, label in enumerate(np.array(y, dtype=object).reshape(n)):
+            if label is None or (isinstance(label, float) and not np.isfinite(label)):
+                raise InvalidProblemError(f"y[{row}] is {label}. Give it a label or drop the row.")
+        return labels, np.unique(labels)
     except InvalidProblemError:
         raise
     except (TypeError, ValueError) as error:
         raise InvalidProblemError(
             f"y must hold one label a row, all numbers or all text, none missing ({error})."
         ) from None
+
+
+def read_labels(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any], Vector]:
+    """The labels, the two classes in order, and the signs: +1 for the class that sorts last."""
+    labels, classes = read_classes(y, n)
     if classes.size != 2:
         listed = ", ".join(map(repr, classes[:5].tolist())) + (", ..." if classes.size > 5 else "")
         cure = (
@@ -87,34 +90,24 @@ def read_labels(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any], Vector]:
         )
         noun = "class" if classes.size == 1 else "classes"
         raise InvalidProblemError(f"y has {classes.size} {noun} ({listed}), not two. {cure}")
-    signs = np.where(labels == classes[1], 1.0, -1.0)
-    return read_only(labels), read_only(classes), read_only(signs)
+    return labels, classes, np.where(labels == classes[1], 1.0, -1.0)
 
 
-def _is_missing(label: Any) -> bool:
-    return label is None or (isinstance(label, float) and not math.isfinite(label))
-
-
-def read_class_weights(
-    class_weight: Any, classes: NDArray[Any], signs: Vector
-) -> dict[int, Fraction]:
-    """The weight of each sign, exactly: rounded, "balanced" would miss the balance it is for."""
+def class_weights(class_weight: Any, classes: NDArray[Any], counts: Any) -> list[Fraction]:
+    """The weight of each class, exactly: rounded, "balanced" would miss the balance it is for."""
     if isinstance(class_weight, str) and class_weight == "balanced":
-        return {sign: Fraction(signs.size, 2 * int((signs == sign).sum())) for sign in (-1, 1)}
-    if class_weight is None:
-        class_weight = {}
-    if not isinstance(class_weight, Mapping):
+        masses = [Fraction(count) for count in np.asarray(counts).tolist()]
+        return [sum(masses) / (len(masses) * mass) if mass else Fraction(1) for mass in masses]
+    if class_weight is not None and not isinstance(class_weight, Mapping):
         raise InvalidProblemError(
             f'class_weight must be None, "balanced" or a dict by label, not {class_weight!r}.'
         )
-    labels = classes.tolist()
-    if unknown := [label for label in class_weight if label not in labels]:
+    given, labels = class_weight or {}, classes.tolist()
+    if unknown := [label for label in given if label not in labels]:
         raise InvalidProblemError(
             f"class_weight names {unknown[0]!r}, but the classes are {labels}."
         )
-    weights = {}
-    for sign, label in zip((-1, 1), labels, strict=True):
-        given = class_weight.get(label, 1)
-        number = as_number(given, f"class_weight[{label!r}]")
-        weights[sign] = given if isinstance(given, Fraction) else Fraction(number)
-    return weights
+    weights = [given.get(label, 1) for label in labels]
+    numbers = [as_number(it, f"class_weight[{k!r}]") for k, it in zip(labels, weights, strict=True)]
+    pairs = zip(weights, numbers, strict=True)
+    return [it if isinstance(it, Fraction) else Fraction(number) for it, number in pairs]

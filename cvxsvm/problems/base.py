@@ -1,83 +1,124 @@
-"""What all five models have in common."""
+"""What all five models have in common. Each adds its formula, and its way to and from the
+standard form."""
 
 import inspect
 from abc import abstractmethod
-from dataclasses import FrozenInstanceError
+from dataclasses import FrozenInstanceError, dataclass
 from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm._util.arrays import Matrix, Points, Vector, read_only
+from cvxsvm._util.arrays import Frozen, Matrix, Points, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm._util.limits import require_memory
 from cvxsvm._util.validation import as_number, as_points, column_names, read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
-from cvxsvm.problems.arguments import read_kernel, read_weights
-from cvxsvm.problems.gaussian_gram import gram_of
-from cvxsvm.problems.general_form import GeneralForm
+from cvxsvm.problems.answer import Answer, Point
+from cvxsvm.problems.arguments import read_kernel, read_labels, read_weights
 from cvxsvm.problems.gram import Gram
-from cvxsvm.problems.stored_gram import StoredGram
+from cvxsvm.problems.losses import LOSSES
+from cvxsvm.problems.standard_form import StandardForm
 
 
-class Problem(Reportable):
+@dataclass(frozen=True, eq=False)
+class Textbook:
+    """A model's own formulas at an answer, one entry a row, with no use of the standard form:
+
+    P = ½‖w‖² + Σ Cᵢ·ℓ(ξᵢ) + `primal_term`, and D = `dual_term` − ½‖w‖² − ½Σ dᵢαᵢ² for 0 ≤ α ≤ U.
+    """
+
+    C: Vector
+    residuals: Vector  # ξ is their positive part.
+    alpha: Vector
+    primal_term: float
+    dual_term: float
+    violation: float = 0.0  # Of the dual's constraints on sums of α.
+
+
+class Problem(Reportable, Frozen):
     """An SVM problem: validated once, then frozen. Each argument is kept as an attribute."""
 
     name: str
-    X: Points
     y: Any = None
     signs: Vector  # ±1 for each row. Regression has none.
-    kernel: Kernel
     sample_weight: Vector
     loss = "hinge"
     intercept = "free"
     intercept_scaling = 1.0
-    form: GeneralForm
-    _names: list[str] | None = None
-    _gram: Gram | None = None  # Handed on by `replace`, so that it is not built and tested again.
+    form: StandardForm
+    _gram: Gram
+
+    @property
+    def X(self) -> Points:
+        return self._gram.X
+
+    @property
+    def kernel(self) -> Kernel:
+        return self._gram.kernel
 
     def _read_rows(self, X: Any, kernel: Any, sample_weight: Any) -> None:
-        if self._gram is None:
-            self.X, self._names = as_points(X), self._names or column_names(X)
-            self.kernel = read_kernel(kernel, self.X)
-        else:
-            self.X, self.kernel = self._gram.X, self._gram.kernel
-        self.sample_weight = read_weights(sample_weight, self.X.shape[0])
+        if not isinstance(X, Gram):  # `replace` hands one on, so that it is not tested again.
+            points = as_points(X)
+            X = Gram.of(read_kernel(kernel, points), points, column_names(X))
+        self._gram, self.sample_weight = X, read_weights(sample_weight, X.size)
 
-    def _read_loss_and_intercept(self, loss: Any, intercept: Any, scaling: Any) -> None:
-        self.loss = read_option(loss, "loss", ("hinge", "squared_hinge"))
+    def _read_loss_and_intercept(self, loss: Any, intercept: Any, scaling: Any) -> dict[str, Any]:
+        """Returns them as arguments of `StandardForm`."""
+        self.loss = read_option(loss, "loss", tuple(LOSSES))
         self.intercept = read_option(intercept, "intercept", ("free", "none", "penalized"))
         self.intercept_scaling = as_number(scaling, "intercept_scaling")
-
-    def _loss_and_intercept(self) -> dict[str, Any]:
-        """Those two options, as arguments of `GeneralForm.build`."""
         return {
-            "squared": self.loss == "squared_hinge",
-            "totals": (Fraction(0),) if self.intercept == "free" else (),
+            "loss": LOSSES[self.loss],
+            "exact_rhs": (Fraction(0),) if self.intercept == "free" else (),
             "intercept_scaling": self.intercept_scaling if self.intercept == "penalized" else 0.0,
         }
 
-    def _freeze(self) -> None:
-        bind = gram_of if self.kernel.positive_semidefinite else StoredGram
-        gram = self._gram or bind(self.kernel, self.X)
-        gram.names = self._names
-        self.form = self._general_form(gram)
+    def _state(self, sides: list[tuple[Any, Any]], factors: Any = (1, 1), **form: Any) -> None:
+        """Build the standard form, and freeze. Each (signs, levels) gives a constraint a row."""
+        kept, n = np.flatnonzero(self.sample_weight), self._gram.size
+        signs, levels = (
+            np.concatenate([np.broadcast_to(part, n)[kept] for part in parts])
+            for parts in zip(*sides, strict=True)
+        )
+        rows = np.tile(kept, len(sides))
+        Frozen.__post_init__(self)
+        self.form = StandardForm(
+            gram=self._gram,
+            rows=rows,
+            signs=signs,
+            levels=levels,
+            weights=self.sample_weight[rows],
+            factors=(Fraction(factors[0]), Fraction(factors[1])),
+            regression=len(sides) == 2,
+            **form,
+        )
+
+    def to_point(self, answer: Answer) -> Point:
+        """The way to the standard form."""
+        return Point(answer.on_all_rows(self), answer.weights_for(self), answer.b)
+
+    def from_point(self, point: Point) -> dict[str, Any]:
+        """The way back: the parts of an answer."""
+        return {"coef": point.coef, "w": point.w, "b": point.b}
 
     @abstractmethod
-    def _general_form(self, gram: Gram) -> GeneralForm: ...
+    def textbook(self, point: Point, f: Vector) -> Textbook:
+        """`f` is the function of `point` at the rows."""
+
+    def _imbalance(self, point: Point) -> float:
+        """How far Σ coef is from what the kind of intercept asks of it."""
+        if self.intercept == "none":
+            return 0.0
+        asked = point.b / self.intercept_scaling**2 if self.intercept == "penalized" else 0.0
+        return abs(point.coef.sum() - asked)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "form" in self.__dict__:
             raise FrozenInstanceError(f"A problem cannot be changed; use replace({name}=...).")
         super().__setattr__(name, value)
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for value in state.values():
-            if isinstance(value, np.ndarray):
-                read_only(value)
-        self.__dict__.update(state)
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments that build this problem again."""
@@ -86,52 +127,46 @@ class Problem(Reportable):
 
     def replace(self, **changes: Any) -> Self:
         """A new problem with some arguments changed. A resolved gamma stays as it is."""
-        new = object.__new__(type(self))
-        new._names = None if "X" in changes else self._names
-        if not changes.keys() & {"X", "kernel"}:
-            new._gram = self.form.gram
-        type(self).__init__(new, **(self.arguments() | changes))
-        return new
+        if "X" not in changes:
+            gram = changes["X"] = self._gram
+            if "kernel" in changes:
+                changes["X"] = Gram.of(read_kernel(changes["kernel"], gram.X), gram.X, gram.names)
+        return type(self)(**self.arguments() | changes)
 
     @property
     def caps(self) -> Vector:
         """Cᵢ for each row: C times the row's weight and its class's weight."""
-        caps = np.zeros(self.X.shape[0])
-        caps[self.form.rows] = self.form.costs
+        caps = np.zeros(self._gram.size)
+        caps[self.form.rows] = self.form.C
         return caps
-
-    @property
-    def floor(self) -> float:
-        """The least denominator of a relative gap. It is zero unless the optimum can be."""
-        return 0.0
 
     def gram(self) -> Matrix:
         """The n × n matrix of kernel values."""
-        n = self.X.shape[0]
+        n = self._gram.size
         require_memory(16 * n * n, f"A {n:,} × {n:,} Gram matrix", "Call the kernel on blocks.")
-        return np.array(self.form.gram.cross(self.X, np.arange(n)))
+        X = self.X
+        return (
+            np.array(self._gram.cross(X, np.arange(n))) if self._gram.given else self.kernel(X, X)
+        )
 
     def predictions(self, decisions: Vector) -> NDArray[Any]:
         """What values of f mean in the caller's terms."""
         return decisions
 
     def title(self) -> str:
-        n, d = self.X.shape
-        return f"{self.name} on {n:,} × {d:,}, {self.kernel!r}, {self._settings()}"
-
-    def _settings(self) -> str:
         shown = [
             f"{name} = {value:g}"
             for name in ("C", "nu", "epsilon")
             if (value := getattr(self, name, None)) is not None
         ]
         if self.loss != "hinge":
-            shown.append("squared loss")
+            shown.append(f"{self.loss.removesuffix('_hinge')} loss")
         if self.intercept != "free":
             shown.append("no intercept" if self.intercept == "none" else "penalised intercept")
         if np.any(self.sample_weight != 1) or getattr(self, "class_weight", None):
             shown.append("weighted")
-        return ", ".join(shown)
+        n, d = self.X.shape
+        return f"{self.name} on {n:,} × {d:,}, {self.kernel!r}, {', '.join(shown)}"
 
     def report_rows(self) -> Rows:
         return []
@@ -142,6 +177,28 @@ class Problem(Reportable):
         settings = {name: value for name, value in self.arguments().items() if name not in data}
         n, d = self.X.shape
         return plain({"model": self.name, "rows": n, "columns": d, **settings})
+
+
+class TwoClassProblem(Problem):
+    """`y` holds any two labels. `classes` lists them in order; the last has sign +1."""
+
+    def _read_labels(self, y: Any) -> None:
+        self.y, self.classes, self.signs = read_labels(y, self._gram.size)
+        for sign, label in zip((-1, 1), self.classes.tolist(), strict=True):
+            if not self.sample_weight[self.signs == sign].any():
+                raise InvalidProblemError(
+                    f"Every row of class {label!r} has weight zero, which leaves one class. "
+                    "Give some row of each class a positive weight."
+                )
+
+    def predictions(self, decisions: Vector) -> NDArray[Any]:
+        return self.classes[(decisions > 0).astype(int)]
+
+    def report_rows(self) -> Rows:
+        return [
+            (f"class {sign:+d}", f"{label!r}, {int((self.signs == sign).sum()):,} rows")
+            for sign, label in zip((-1, 1), self.classes.tolist(), strict=True)
+        ]
 
 
 def as_problem(value: Any) -> Problem:

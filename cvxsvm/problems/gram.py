@@ -1,74 +1,92 @@
-"""A kernel bound to the training rows. Its values are made in tiles, never all at once."""
+"""A kernel bound to the training rows. It keeps nothing that it computes."""
 
-from contextlib import AbstractContextManager, nullcontext
-from functools import cached_property
+import copy
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, first_equal_row
+from cvxsvm._util.arrays import (
+    Frozen,
+    Indices,
+    Matrix,
+    Points,
+    Vector,
+    dense,
+    first_equal_row,
+    submatrix,
+)
 from cvxsvm._util.validation import as_points, column_names
-from cvxsvm.arithmetic.ball import Ball, gamma_n, round_up
+from cvxsvm.arithmetic.ball import round_up
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.kernels import Kernel, Linear
+from cvxsvm.kernels import Kernel, Linear, Precomputed
+from cvxsvm.kernels.tiles import tiles_of
+from cvxsvm.problems.given_matrix import GivenMatrix, tested_matrix
 
-# A tile fits the processor's cache, and its short sums keep the error bound small.
-_TILE_ROWS, _TILE_COLUMNS = 256, 256
 
+@dataclass(frozen=True, eq=False)
+class Gram(Frozen):
+    """The matrix Kᵢⱼ = k(xᵢ, xⱼ)."""
 
-class Gram:
-    """The matrix Kᵢⱼ = k(xᵢ, xⱼ), by the kernel's own formula."""
+    kernel: Kernel
+    _X: Points
+    names: tuple[str, ...] | None  # Of the columns, if X was a DataFrame that had them.
+    given: GivenMatrix | None  # The values, for a kernel that no theorem vouches for.
+    diagonal: Vector  # An upper bound on each Kᵢᵢ, tight to rounding.
 
-    shift = 0.0  # K + shift·I is known to be positive semidefinite.
-    names: list[str] | None = None  # Of the columns, if X was a DataFrame that had them.
-    _kept: Matrix | None = None
-
-    def __init__(self, kernel: Kernel, X: Points) -> None:
-        self.kernel = kernel
-        self.X = X
-        self.size: int = X.shape[0]
-        self.feature_count = kernel.feature_count(X.shape[1])
-        self._left = self._right = X  # The rows, prepared as the two operands of `_tile`.
+    @staticmethod
+    def of(kernel: Kernel, X: Points, names: tuple[str, ...] | None = None) -> "Gram":
+        if kernel.positive_semidefinite:
+            kernel.check_domain(X)
+            return Gram(kernel, X, names, None, kernel.diagonal(X))
+        given = tested_matrix(kernel, X)
+        return Gram(kernel, X, names, given, round_up(abs(given.K.diagonal()) + given.doubt))
 
     @property
-    def explicit(self) -> bool:
-        """Whether it is better to work with the features φ(x) than with kernel values."""
-        count = self.feature_count
-        if isinstance(self.kernel, Linear) or count is None:
-            return count is not None
-        return count <= max(300, min(self.size, 1000)) and count * self.size <= 30_000_000
+    def X(self) -> Points:
+        # Read-only arrays do not stop a sparse matrix from taking new ones, so hand out a copy of
+        # the object that holds them.
+        return copy.copy(self._X) if sp.issparse(self._X) else self._X
 
-    @cached_property
+    @property
+    def size(self) -> int:
+        return self._X.shape[0]
+
+    @property
+    def shift(self) -> float:
+        """K + shift·I is known to be positive semidefinite."""
+        return 0.0 if self.given is None else self.given.shift
+
+    @property
+    def feature_count(self) -> int | None:
+        return self.kernel.feature_count(self._X.shape[1])
+
     def features(self) -> Points:
         return self.X if isinstance(self.kernel, Linear) else self.kernel.features(self.X)
 
-    @cached_property
-    def used_features(self) -> tuple[Indices | slice, Points]:
-        """The columns of `features` that are worth holding, and the features on those alone."""
-        F = self.features
-        if not sp.issparse(F) or F.shape[1] < 1000 or F.nnz == 0:
-            return slice(None), F
-        columns, indices = np.unique(F.indices, return_inverse=True)
-        return columns, sp.csr_array((F.data, indices, F.indptr), (F.shape[0], columns.size))
-
-    @cached_property
-    def diagonal(self) -> Vector:
-        """An upper bound on each Kᵢᵢ, tight to rounding."""
-        return self.kernel.diagonal(self.X)
-
-    @cached_property
     def originals(self) -> Indices:
         """For each row, the first row at exactly the same point."""
-        return first_equal_row(self.X)
+        return first_equal_row(self.X if self.given is None else self.given.K)
 
-    def in_float32(self) -> "Gram | None":
-        """A faster stand-in, whose `block` and `apply` are good to about six digits."""
-        return None
+    def block(self, rows: Indices, columns: Indices) -> Matrix:
+        if self.given is not None:
+            return submatrix(self.given.K, rows, columns)
+        return self.cross(self.X[rows], columns)
 
-    def kept(self) -> AbstractContextManager[None]:
-        """Within this, values may be kept for a run of problems on the same rows."""
-        return nullcontext()
+    def cross(self, Z: Points, columns: Indices) -> Matrix:
+        """k(z, xⱼ) for new points."""
+        if isinstance(self.kernel, Precomputed):
+            return dense(Z[:, columns])
+        tiles = tiles_of(self.kernel, Z, self.X[columns])
+        return tiles.values(tiles.left, tiles.right)
+
+    def diagonal_at(self, Z: Points) -> Vector:
+        """An upper bound on each k(z, z). A given matrix tells it only at its own rows."""
+        if self.given is None:
+            return self.kernel.diagonal(Z)
+        at_training_rows = Z.shape == self.X.shape and np.array_equal(dense(Z), dense(self.X))
+        return self.diagonal if at_training_rows else np.full(Z.shape[0], np.inf)
 
     def new_points(self, values: Any) -> Points:
         """Check points at which a model is to be evaluated."""
@@ -77,71 +95,11 @@ class Gram:
             raise InvalidProblemError(
                 f"The model was fitted on {self.X.shape[1]} columns, but X has {Z.shape[1]}."
             )
-        if self.names and (names := column_names(values)) and names != self.names:
-            found, expected = next(
-                pair for pair in zip(names, self.names, strict=True) if pair[0] != pair[1]
-            )
-            raise InvalidProblemError(
-                f"X has the column {found!r} where the training data had {expected!r}. Give the "
-                "same columns in the same order."
-            )
+        for found, expected in zip(column_names(values) or (), self.names or (), strict=False):
+            if found != expected:
+                raise InvalidProblemError(
+                    f"X has the column {found!r} where the training data had {expected!r}. Give "
+                    "the same columns in the same order."
+                )
         self.kernel.check_domain(Z)
         return Z
-
-    def diagonal_at(self, Z: Points) -> Vector:
-        """An upper bound on each k(z, z)."""
-        return self.kernel.diagonal(Z)
-
-    def cross(self, Z: Points, columns: Indices) -> Matrix:
-        """k(z, xⱼ) for new points."""
-        return self.kernel.evaluate(Z, self.X[columns])
-
-    def block(self, rows: Indices, columns: Indices) -> Matrix:
-        return self._tile(self._left[rows], self._right[columns])
-
-    def enclose(self, rows: Indices, columns: Indices) -> Ball:
-        """A block of K with a bound on the error of each entry."""
-        return self.kernel.enclose(self.X[rows], self.X[columns])
-
-    def apply(self, columns: Indices, coef: Vector, rows: Indices | None = None) -> Vector:
-        """K[rows, columns] @ coef, with no error bound. By default, all rows."""
-        left = self._left if rows is None else self._left[rows]
-        values, coef = np.zeros(left.shape[0]), coef.astype(left.dtype, copy=False)
-        for start in range(0, columns.size, _TILE_COLUMNS):
-            part = slice(start, start + _TILE_COLUMNS)
-            right = self._right[columns[part]]
-            step = _TILE_ROWS * _TILE_COLUMNS // right.shape[0]
-            for top in range(0, values.size, step):
-                values[top : top + step] += self._tile(left[top : top + step], right) @ coef[part]
-        return values
-
-    def expand(self, coef: Vector, Z: Points | None = None) -> Ball:
-        """g = Σ coefⱼ k(xⱼ, ·) at the points Z, or else at the training rows."""
-        return self._expand(coef, self._left if Z is None else Z)
-
-    def _expand(self, coef: Vector, left: Points) -> Ball:
-        support = np.flatnonzero(coef)
-        starts = range(0, support.size, _TILE_COLUMNS)
-        summation = gamma_n(min(support.size, _TILE_COLUMNS) + len(starts))
-        values, errors = np.zeros((2, left.shape[0]))
-        for start in starts:
-            columns = support[start : start + _TILE_COLUMNS]
-            right, weights = self._right[columns], coef[columns]
-            kept = self._kept if left is self._left else None
-            for top in range(0, values.size, _TILE_ROWS):
-                rows = slice(top, top + _TILE_ROWS)
-                K = None if kept is None else kept[columns, rows].T
-                value, error = self._product(left[rows], right, weights, summation, K)
-                values[rows] += value
-                errors[rows] += error
-        return Ball(values, round_up(errors))
-
-    def _tile(self, left: Any, right: Any) -> Matrix:
-        return self.kernel.evaluate(left, right)
-
-    def _product(
-        self, left: Any, right: Any, coef: Vector, summation: float, K: Matrix | None
-    ) -> tuple[Any, Any]:
-        """One tile times `coef`, and a bound on its error. K is that tile, if it was kept."""
-        ball = self.kernel.enclose(left, right)
-        return ball.mid @ coef, (summation * np.abs(ball.mid) + ball.radius) @ np.abs(coef)

@@ -1,64 +1,142 @@
-"""One proximal-point step on the dual, found by a semismooth Newton method on the primal.
+"""Refinement, from OSQP's answer to the last digits: the proximal-point method on the dual, with a
+semismooth Newton method inside (Li, Sun and Toh, "A highly efficient semismooth Newton augmented
+Lagrangian method for solving Lasso problems", 2018, here for the standard form).
 
-With centre ā and step σ, the dual less ‖a − ā‖²/(2σ) has a smooth primal, in which
+With centre ā and step length λ, the dual less ‖a − ā‖²/(2λ) has a smooth primal, in which
 
-    aⱼ(r) = clip(uⱼ, 0, Uⱼ),      uⱼ = (āⱼ + σrⱼ)/(1 + σdⱼ).
+    aⱼ(r) = clip(uⱼ, 0, Uⱼ),      uⱼ = (āⱼ + λrⱼ)/(1 + λdⱼ).
 
 Its gradient is (w − wₐ, e − Aa), and it is quadratic while the set of free aⱼ stays the same. The
-proximal term keeps a singular kernel block harmless, where swapping active sets would stall.
+proximal term keeps a singular kernel block harmless, where swapping active sets would stall. The
+minimiser is the next centre, and λ rises as fast as Newton's method can follow.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from cvxsvm._util.arrays import Indices, Vector
 from cvxsvm._util.roots import piecewise_linear_root
-from cvxsvm.solver.iterate import Iterate
-from cvxsvm.solver.newton_system import NewtonSystem
-from cvxsvm.solver.run import Run
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
+from cvxsvm.problems import QP
+from cvxsvm.solver.iterate import Iterate, complementarity, dual_value, project, violations
+from cvxsvm.solver.kkt_system import KKTSystem
+from cvxsvm.solver.monitor import Monitor
+from cvxsvm.solver.shrinking import active_candidates, moved_to, on_part
+from cvxsvm.solver.spaces import KernelSpace, Space
 
-_MOST_STEPS = 60
+# Limits that only a failing solve reaches: on rounds of shrinking, on centres, and on Newton steps.
+_MOST_ROUNDS, _MOST_CENTRES, _MOST_STEPS = 30, 60, 60
+_GOAL = 1e-14  # The relative gap to aim for: about what rounding allows.
+_MOST_CONSTANT = (
+    100  # An objective counts up to this times ‖w‖²: the rest is a loss that any w has.
+)
+_SETTLED = 1e-3  # A step that gains this share of the proximal term ends the search for a centre.
+# λ, in multiples of its first value: for a leap, and at most, past which 1/λ is lost in rounding.
+_LEAP, _LONGEST = 1e5, 1e12
+_MOST_MAGNIFIED = 100  # After a leap, λ times a violation may be this many times the largest α.
+_FAST = 1e-2  # While each centre cuts the gap to this share, λ stays, and so does the factor.
+# What λ is multiplied by after one Newton step, up to three, more, and too many.
+_GROWTH = 100, 10, 4, 0.3
+# Centres to wait for the gap to halve: with neither the goal nor rounding missed, one, or both.
+_PATIENCE = 0, 2, 12
+_AT_ROUNDING = 1e-12  # A violation of this share of g may be all rounding.
+_LEAST_VIOLATION = 1e-6  # Of f. A smaller one would make the first λ too long.
 
 
-def proximal_step(system: NewtonSystem, centre: Iterate, run: Run) -> tuple[Iterate, bool]:
-    """The next centre, by Newton steps with an exact line search; and whether they settled."""
-    caps, stiffness = system.program.caps, system.stiffness
-    point = _unclipped(system, centre)
-    settled = False
+def refine(
+    qp: QP, space: Space, single: Space, point: Iterate, floor: float, monitor: Monitor
+) -> Iterate:
+    """Polish the active candidates, then test them all. For that the values of `single` will do."""
+    point = moved_to(qp, single, point, project(qp, point.a), point.w, point.offsets)
+    chosen = np.zeros(qp.size, bool)
+    for _ in range(_MOST_ROUNDS):
+        joining = np.flatnonzero(active_candidates(qp, point) & ~chosen)
+        chosen[joining] = True
+        if single is not space and isinstance(space, KernelSpace):
+            point.g[joining] = space.values(point.w, joining)
+        square = space.square(point.w, point.g)
+        scale = max(min(abs(dual_value(qp, point.a, square)), _MOST_CONSTANT * square), floor)
+        improve = partial(polish, goal=_GOAL * scale, monitor=monitor)
+        point = on_part(qp, space, single, point, np.flatnonzero(chosen), improve)
+        if chosen.all() or monitor.expired:
+            break
+        violation = _violations(qp, point)
+        if not violation[~chosen].max() > violation[chosen].max(initial=0):
+            break
+    return point
+
+
+def polish(
+    qp: QP, space: Space, point: Iterate, fixed: Vector, goal: float, monitor: Monitor
+) -> Iterate:
+    """The best centre found on the way to a gap of `goal`. wₐ is `fixed` + Σ sⱼaⱼφⱼ."""
+    first, best, best_gap, waited = _first_length(qp, point), point, np.inf, 0
+    with suppress(np.linalg.LinAlgError):
+        system = KKTSystem(qp, space, fixed, _LEAP * first)
+        leap = _leap(system, point, monitor)
+        point = leap or point
+        if (
+            leap is None
+            or system.length * _violations(qp, leap).max() > _MOST_MAGNIFIED * leap.a.max()
+        ):
+            system, leap = KKTSystem(qp, space, fixed, first), None
+        for _ in range(_MOST_CENTRES):
+            before = monitor.newton_steps
+            point, settled = _next_centre(system, point, monitor)
+            gap, at_rounding = _measure(system, point)
+            is_fast = gap < _FAST * best_gap < np.inf or leap is not None
+            waited, leap = 0 if gap < best_gap / 2 else waited + 1, None
+            if gap <= max(best_gap, goal):
+                best, best_gap = point, gap
+            patience = _PATIENCE[(gap > goal) + (not at_rounding)]
+            if waited >= patience or monitor.expired or not np.isfinite(gap):
+                break
+            if not is_fast:
+                steps = monitor.newton_steps - before
+                growth = _GROWTH[0 if steps <= 1 else 1 if steps <= 3 else 2 if settled else 3]
+                system = KKTSystem(qp, space, fixed, min(system.length * growth, _LONGEST * first))
+    return best
+
+
+def _next_centre(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[Iterate, bool]:
+    """By Newton steps with an exact line search. Also whether they settled."""
+    U, point, settled = system.qp.U, _unclipped(system, centre), False
     for _ in range(_MOST_STEPS):
-        sides = _sides(point.a, caps)
-        step = _direction(system, point, sides, run)
+        sides = _sides(point.a, U)
+        step = _direction(system, point, sides, monitor)
         if not 0 < step.descent < np.inf:
             settled = step.descent == 0
             break
-        exact = step.is_newton and np.array_equal(_sides(point.a + step.change.a, caps), sides)
+        exact = step.is_newton and np.array_equal(_sides(point.a + step.change.a, U), sides)
         point = point.moved(step.change, 1.0 if exact else _line_search(system, point.a, step))
-        moved = np.clip(point.a, 0.0, caps) - centre.a
-        settled = step.is_newton and (exact or step.descent <= 1e-3 * moved @ (moved / stiffness))
-        if settled or run.expired:
+        moved = np.clip(point.a, 0.0, U) - centre.a
+        small = step.descent <= _SETTLED * moved @ (moved / system.stiffness)
+        if (settled := step.is_newton and (exact or small)) or monitor.expired:
             break
-    return _clipped(point, caps), settled
+    return _clipped(point, U), settled
 
 
-def active_set_step(system: NewtonSystem, centre: Iterate, run: Run) -> Iterate | None:
+def _leap(system: KKTSystem, centre: Iterate, monitor: Monitor) -> Iterate | None:
     """The same centre by full Newton steps, or None as soon as they stop making progress.
 
-    Where K is well conditioned these need a tenth as many steps, even with a very large σ.
+    Where K is well conditioned these need a tenth as many steps, even with a very long λ.
     """
-    caps, point = system.program.caps, _unclipped(system, centre)
-    sides = _sides(centre.a, caps)
-    sides = np.where(sides == _sides(point.a, caps), sides, 0)
+    U, point = system.qp.U, _unclipped(system, centre)
+    sides = _sides(centre.a, U)
+    sides = np.where(sides == _sides(point.a, U), sides, 0)
     fewest, setbacks = np.inf, 0
-    while setbacks < 2 and not run.expired:
-        step = _direction(system, point, sides, run)
+    while setbacks < 2 and not monitor.expired:
+        step = _direction(system, point, sides, monitor)
         if not (step.is_newton and step.descent < np.inf):
             break
         point = point.moved(step.change, 1.0)
-        # A multiplier that would leap from one bound to the other is freed first.
-        turns = np.sign(_sides(point.a, caps) - sides)
+        # A multiplier that would jump from one bound to the other is freed first.
+        turns = np.sign(_sides(point.a, U) - sides)
         if (count := int(np.count_nonzero(turns))) == 0:
-            return _clipped(point, caps)
+            return _clipped(point, U)
         sides = sides + turns
         fewest, setbacks = min(fewest, count), setbacks + (count >= fewest) + (count > 2 * fewest)
     return None
@@ -72,52 +150,79 @@ class _Step:
     is_newton: bool
 
 
-def _unclipped(system: NewtonSystem, centre: Iterate) -> Iterate:
+def _unclipped(system: KKTSystem, centre: Iterate) -> Iterate:
     """The point with u in the place of a."""
-    program = system.program
-    slope = program.residuals(centre.g, centre.offsets) - program.diagonal * centre.a
+    slope = system.qp.residuals(centre.g, centre.offsets) - system.qp.ridge * centre.a
     return Iterate(centre.a + system.stiffness * slope, centre.w, centre.g, centre.offsets)
 
 
-def _clipped(point: Iterate, caps: Vector) -> Iterate:
-    return Iterate(np.clip(point.a, 0.0, caps), point.w, point.g, point.offsets)
+def _clipped(point: Iterate, U: Vector) -> Iterate:
+    return Iterate(np.clip(point.a, 0.0, U), point.w, point.g, point.offsets)
 
 
-def _sides(u: Vector, caps: Vector) -> Indices:
-    """−1 at zero, +1 at the cap, 0 where free."""
-    return np.subtract(u >= caps, u <= 0, dtype=np.intp)
+def _sides(u: Vector, U: Vector) -> Indices:
+    """−1 at zero, +1 at the upper bound, 0 where free."""
+    return np.subtract(u >= U, u <= 0, dtype=np.intp)
 
 
-def _direction(system: NewtonSystem, point: Iterate, sides: Indices, run: Run) -> _Step:
-    program, space, stiffness = system.program, system.space, system.stiffness
+def _direction(system: KKTSystem, point: Iterate, sides: Indices, monitor: Monitor) -> _Step:
+    qp, space, stiffness = system.qp, system.space, system.stiffness
     free = np.flatnonzero(sides == 0)
-    a = np.where(sides > 0, program.caps, 0.0)
+    a = np.where(sides > 0, qp.U, 0.0)
     a[free] = point.a[free]
     mismatch, imbalance = system.gradient(a, point.w)
     # An offset with no free constraint has no curvature: it slides alone until it frees one.
-    slide = -imbalance * ~program.groups[:, free].any(axis=1) / system.sigma
+    slide = -imbalance * ~qp.groups[:, free].any(axis=1) / system.length
     if slide.any():
         d_w, d_offsets, d_a = np.zeros_like(point.w), slide, np.zeros(free.size)
     else:
         d_w, d_offsets, d_a = system.step(free, mismatch, imbalance)
-    run.newton_steps += 1
+    monitor.newton_steps += 1
 
     d_g = space.values(d_w)
-    d_u = -stiffness * (program.signs * d_g + d_offsets @ program.equalities)
-    d_u[free] = d_a  # The same in theory, without the rounding that σ would magnify.
+    d_u = -stiffness * (qp.signs * d_g + d_offsets @ qp.A)
+    d_u[free] = d_a  # The same in theory, without the rounding that λ would magnify.
     square = space.square(d_w, d_g)
-    descent = square + d_a @ (d_a / stiffness[free]) + system.sigma * slide @ slide
+    descent = square + d_a @ (d_a / stiffness[free]) + system.length * slide @ slide
     return _Step(Iterate(d_u, d_w, d_g, d_offsets), square, float(descent), not slide.any())
 
 
-def _line_search(system: NewtonSystem, u: Vector, step: _Step) -> float:
+def _line_search(system: KKTSystem, u: Vector, step: _Step) -> float:
     """The exact minimum along the step, where the slope is piecewise linear."""
-    caps, d_u = system.program.caps, step.change.a
-    a, d_r = np.clip(u, 0.0, caps), d_u / system.stiffness
+    U, d_u = system.qp.U, step.change.a
+    a, d_r = np.clip(u, 0.0, U), d_u / system.stiffness
 
     def slope(t: float) -> float:
-        moved = np.minimum(np.maximum(u + t * d_u, 0.0), caps) - a
+        moved = np.minimum(np.maximum(u + t * d_u, 0.0), U) - a
         return t * step.square + moved @ d_r - step.descent
 
-    kinks = np.concatenate([[0.0, 1.0], -u / d_u, (caps - u) / d_u])
+    kinks = np.concatenate([[0.0, 1.0], -u / d_u, (U - u) / d_u])
     return piecewise_linear_root(slope, kinks[kinks >= 0])
+
+
+def _violations(qp: QP, point: Iterate) -> Vector:
+    return violations(qp, point.a, qp.residuals(point.g, point.offsets))
+
+
+def _first_length(qp: QP, point: Iterate) -> float:
+    """A λ at which a typical violation moves a multiplier by a typical multiplier."""
+    a, violation = point.a, np.maximum(_violations(qp, point), 0.0)
+    size = np.abs(qp.targets).mean() + np.abs(point.g).mean() or 1.0
+    typical = (violation @ violation) / (violation.sum() or 1.0)
+    multiplier = (a @ a) / a.sum() if a.any() else min(qp.C.mean(), 1.0)
+    return float(multiplier / max(typical, _LEAST_VIOLATION * size))
+
+
+def _measure(system: KKTSystem, point: Iterate) -> tuple[float, bool]:
+    """The gap, and whether rounding may be all that is left of the optimality conditions.
+
+    The gap alone is not enough to stop on: it holds only the square of some errors in w.
+    """
+    qp, space = system.qp, system.space
+    mismatch, imbalance = system.gradient(point.a, point.w)
+    r, d_g = qp.residuals(point.g, point.offsets), space.values(mismatch)
+    gap = complementarity(qp, point.a, r).sum() + space.square(mismatch, d_g) / 2
+    gap += np.abs(imbalance).sum() * np.abs(r).max()
+    largest = np.abs(point.g).max()
+    rounding = _AT_ROUNDING * largest + 4 * UNIT_ROUNDOFF * (np.abs(qp.targets).max() + largest)
+    return float(gap), bool(max(violations(qp, point.a, r).max(), np.abs(d_g).max()) <= rounding)

@@ -1,23 +1,33 @@
 """Whether a hard margin exists. By Farkas' lemma it does unless the classes' convex hulls meet."""
 
-import flint
 import numpy as np
 import scipy.optimize
 import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.display import show_vector
+from cvxsvm.arithmetic.rational import echelon_form, nearest_floats, rationals
+from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.errors import InfeasibleError
 from cvxsvm.formulations.feature_map import FeatureMap
-from cvxsvm.problems import GeneralForm, Problem
+from cvxsvm.problems import Problem, StandardForm
+from cvxsvm.solver.monitor import Monitor
 
 _MOST_FACTORED = 5000  # Kernel rows. Beyond this the solve is simply attempted.
 _MOST_PROVED = 400  # Rows of a witness that is verified in fractions.
+_LP_TOLERANCE, _NEGLIGIBLE = (
+    1e-10,
+    1e-13,
+)  # The least that HiGHS takes; and a weight that is rounding.
+# What a row of the witness may miss by: rounding, or with a factor of K its square root.
+_ROUNDING, _FACTOR_ROUNDING = 1e-14, 1e-8
 
 
-def require_separable(problem: Problem, seconds: float) -> None:
+def require_separable(problem: Problem, monitor: Monitor) -> None:
     form, gram = problem.form, problem.form.gram
-    points = gram.originals[form.rows]
+    if not form.hard:
+        return
+    points = gram.originals()[form.rows]
     if (both := np.intersect1d(points[form.signs > 0], points[form.signs < 0])).size:
         pair = [np.flatnonzero((points == both[0]) & (form.signs == s))[0] for s in (1, -1)]
         first, second = sorted(form.rows[pair])
@@ -26,13 +36,13 @@ def require_separable(problem: Problem, seconds: float) -> None:
         raise _inseparable(reason, dense(problem.X[[first]])[0], shares)
     if problem.kernel.strictly_positive_definite:
         return
-    if not gram.explicit and form.size > _MOST_FACTORED:
+    if not prefers_features(gram) and form.size > _MOST_FACTORED:
         return
 
     feature_map = FeatureMap.of(gram)
     features = feature_map.features[form.rows]
     with_intercept = problem.intercept != "none"
-    if (a := _meeting_weights(form, features, with_intercept, seconds)) is None:
+    if (a := _meeting_weights(form, features, with_intercept, monitor.remaining)) is None:
         return
     support = np.flatnonzero(a)
     system, target = _conditions(dense(features[support]), form.signs[support], with_intercept)
@@ -63,7 +73,7 @@ def _inseparable(reason: str, point: Vector, weights: Vector) -> InfeasibleError
 
 
 def _meeting_weights(
-    form: GeneralForm, features: Points, with_intercept: bool, seconds: float
+    form: StandardForm, features: Points, with_intercept: bool, seconds: float
 ) -> Vector | None:
     """A vertex of {a ≥ 0: Σ sⱼaⱼφⱼ = 0, s·a = 0, Σa = 2}, to HiGHS's tolerance."""
     if with_intercept and not sp.issparse(features):
@@ -73,11 +83,11 @@ def _meeting_weights(
     columns = sp.diags_array(1 / sizes[sizes > 0]) @ columns[sizes > 0]
     system = sp.vstack([columns, sp.csr_array([with_intercept * form.signs, np.ones(form.size)])])
     target = np.append(np.zeros(system.shape[0] - 1), 2.0)
-    options = {"primal_feasibility_tolerance": 1e-10, "time_limit": seconds}
+    options = {"primal_feasibility_tolerance": _LP_TOLERANCE, "time_limit": seconds}
     found = scipy.optimize.linprog(
         np.zeros(form.size), A_eq=system, b_eq=target, bounds=(0, None), options=options
     )
-    return np.where(found.x > 1e-13, found.x, 0.0) if found.status == 0 else None
+    return np.where(found.x > _NEGLIGIBLE, found.x, 0.0) if found.status == 0 else None
 
 
 def _conditions(features: Matrix, signs: Vector, with_intercept: bool) -> tuple[Matrix, Vector]:
@@ -87,18 +97,10 @@ def _conditions(features: Matrix, signs: Vector, with_intercept: bool) -> tuple[
 
 
 def _exact_solution(system: Matrix, target: Vector) -> Vector | None:
-    rows = np.column_stack([system, target]).tolist()
-    exact = flint.fmpq_mat([[flint.fmpq(*x.as_integer_ratio()) for x in row] for row in rows])
-    echelon, rank = exact.rref()
-    unknowns = system.shape[1]
-    if rank != unknowns or echelon[rank - 1, rank - 1] != 1:
-        return None
-    weights = [echelon[row, unknowns] for row in range(unknowns)]
-    return (
-        np.array([int(weight.p) / int(weight.q) for weight in weights])
-        if min(weights) >= 0
-        else None
-    )
+    table = np.column_stack([system, target])
+    echelon, pivots = echelon_form(rationals(table.ravel()).reshape(table.shape))
+    solved = np.array_equal(pivots, np.arange(system.shape[1])) and min(echelon[:, -1]) >= 0
+    return nearest_floats(echelon[:, -1]) if solved else None
 
 
 def _rounded_solution(system: Matrix, target: Vector, *, factored: bool) -> Vector | None:
@@ -107,4 +109,4 @@ def _rounded_solution(system: Matrix, target: Vector, *, factored: bool) -> Vect
         sizes[:-2] = sizes[:-2].max(initial=0.0)
     sizes[sizes == 0] = 1.0
     weights, miss = scipy.optimize.nnls(system / sizes[:, None], target, maxiter=50 * target.size)
-    return weights if miss <= (1e-8 if factored else 1e-14) * target.size else None
+    return weights if miss <= (_FACTOR_ROUNDING if factored else _ROUNDING) * target.size else None

@@ -5,23 +5,29 @@ from typing import TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, combine_rows, dense, submatrix
-from cvxsvm.problems.gram import Gram
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense
+from cvxsvm.solver.kernel_cache import CachedKernel, TiledKernel
 
-MOST_STORED = 8192  # The side of the largest block of kernel values that is kept: 512 MiB.
+MOST_CACHED = 8192  # The side of the largest block of kernel values that is cached: 512 MiB.
+# Dense products are quicker than sparse ones on a matrix this small, or a third full.
+_SMALL, _DENSE_ENOUGH = 100_000, 3
+# Picking the rows of a long vector pays if under an eighth of it is used.
+_LONG, _SPARSE_ENOUGH = 2000, 8
 
 
 class FeatureSpace:
     """w is a vector of weights. `features` has one row a constraint."""
 
     def __init__(self, features: Points) -> None:
-        small = sp.issparse(features) and np.prod(features.shape) <= max(10**5, 3 * features.nnz)
-        self.features = dense(features) if small else features
-        self.dimension: int = features.shape[1]
+        self.features, self.dimension = features, int(features.shape[1])
+        if sp.issparse(features) and np.prod(features.shape) <= max(
+            _SMALL, _DENSE_ENOUGH * features.nnz
+        ):
+            self.features = dense(features)
 
     def combine(self, coef: Vector) -> Vector:
         """Σ coefⱼφⱼ."""
-        if coef.size > 2000 and 8 * (used := np.flatnonzero(coef)).size < coef.size:
+        if coef.size > _LONG and _SPARSE_ENOUGH * (used := np.flatnonzero(coef)).size < coef.size:
             return self.features[used].T @ coef[used]
         return self.features.T @ coef
 
@@ -43,12 +49,12 @@ class FeatureSpace:
 
 
 class KernelSpace:
-    """w holds one coefficient a constraint. Kernel values are made as they are needed."""
+    """w holds one coefficient a constraint. `rows` gives each constraint's row of the kernel."""
 
-    def __init__(self, gram: Gram, rows: Indices, constant: float) -> None:
-        self._gram = gram
-        self._rows = rows
-        self._points, self._places = np.unique(rows, return_inverse=True)
+    def __init__(
+        self, kernel: CachedKernel | TiledKernel, rows: Indices, constant: float = 0
+    ) -> None:
+        self._kernel, self._rows = kernel, rows
         self._constant = constant  # A penalised intercept adds σ² to the kernel.
 
     def combine(self, coef: Vector) -> Vector:
@@ -56,55 +62,33 @@ class KernelSpace:
 
     def values(self, w: Vector, at: Indices | None = None) -> Vector:
         """At every constraint, or else at those given."""
-        coef = np.bincount(self._places, w, minlength=self._points.size)
-        used = np.flatnonzero(coef)
-        points, places = self._points, self._places
-        if at is not None:
-            points, places = np.unique(self._rows[at], return_inverse=True)
-        rows = None if points.size == self._gram.size else points
-        values = self._gram.apply(self._points[used], coef[used], rows)
-        return values[places] + self._constant * coef.sum()
+        coef = np.bincount(self._rows, w, minlength=self._kernel.size)
+        rows = self._rows if at is None else self._rows[at]
+        if rows.size >= coef.size:  # Regression has each row twice.
+            return self._kernel.apply(coef)[rows] + self._constant * coef.sum()
+        return self._kernel.apply(coef, rows) + self._constant * coef.sum()
 
     def square(self, w: Vector, values: Vector) -> float:
         return max(float(w @ values), 0.0)
 
     def block(self, constraints: Indices, columns: Indices | None = None) -> Matrix:
         rows = self._rows[constraints]
-        K = self._gram.block(rows, rows if columns is None else self._rows[columns])
+        K = self._kernel.block(rows, rows if columns is None else self._rows[columns])
         if self._constant:
             K += self._constant
         return K
 
     def part(self, constraints: Indices) -> "KernelSpace":
-        if constraints.size <= MOST_STORED:
-            return _StoredSpace(self.block(constraints))
-        return KernelSpace(self._gram, self._rows[constraints], self._constant)
+        """Its kernel values are cached, if they fit."""
+        if isinstance(self._kernel, CachedKernel) and constraints.size == self._rows.size:
+            return self
+        if constraints.size <= MOST_CACHED:
+            return KernelSpace(CachedKernel(self.block(constraints)), np.arange(constraints.size))
+        return KernelSpace(self._kernel, self._rows[constraints], self._constant)
 
     def in_float32(self) -> "KernelSpace":
-        rough = self._gram.in_float32()
-        return self if rough is None else KernelSpace(rough, self._rows, self._constant)
-
-
-class _StoredSpace(KernelSpace):
-    def __init__(self, K: Matrix) -> None:
-        self._K = K
-
-    def in_float32(self) -> KernelSpace:
-        return self
-
-    def values(self, w: Vector, at: Indices | None = None) -> Vector:
-        if at is not None:
-            return self.values(w)[at]
-        w, used = w.astype(self._K.dtype, copy=False), np.flatnonzero(w)
-        if w.size < 400 or 2 * used.size > w.size:
-            return self._K @ w
-        return combine_rows(self._K, used, w[used])
-
-    def block(self, constraints: Indices, columns: Indices | None = None) -> Matrix:
-        return submatrix(self._K, constraints, constraints if columns is None else columns)
-
-    def part(self, constraints: Indices) -> KernelSpace:
-        return self if constraints.size == len(self._K) else _StoredSpace(self.block(constraints))
+        single = self._kernel.in_float32() if isinstance(self._kernel, TiledKernel) else None
+        return self if single is None else KernelSpace(single, self._rows, self._constant)
 
 
 Space: TypeAlias = FeatureSpace | KernelSpace

@@ -2,16 +2,14 @@
 
 from cvxsvm.theory.bounds import (
     Theorem1Bound,
+    covering_exponent,
+    gaussian_covering_number,
     geometric_margin,
+    greedy_net,
+    kernel_distance,
     linear_sample_size,
     radius_margin_sample_size,
     theorem1_bound,
-)
-from cvxsvm.theory.covering import (
-    covering_exponent,
-    gaussian_covering_number,
-    greedy_net,
-    kernel_distance,
 )
 from cvxsvm.theory.distributions import Distribution, checkerboard, disc, ramp
 from cvxsvm.theory.experiment import Experiment, Machine, consistency_experiment, default_machines

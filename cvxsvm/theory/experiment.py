@@ -10,10 +10,10 @@ import numpy as np
 from cvxsvm import kernels
 from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.progress import progress_bar
 from cvxsvm._util.validation import as_count
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.kernels import Kernel
-from cvxsvm.parallel import progress_bar
 from cvxsvm.problems import SVCProblem
 from cvxsvm.solver import solve
 from cvxsvm.theory.distributions import Distribution, disc
@@ -133,7 +133,7 @@ def consistency_experiment(
     bayes_risk = float(np.minimum(p, 1 - p).mean()) if known is None else known
     machines = dict(machines or default_machines(dimension))
     excess = {name: np.zeros((len(sizes), repeats)) for name in machines}
-    with progress_bar(sum(sizes) * repeats, "row", progress) as bar:
+    with progress_bar(sum(sizes) * repeats, progress, unit="row") as bar:
         for (k, n), repeat in product(enumerate(sizes), range(repeats)):
             X, y = distribution.sample(n, generator)
             Z, p = distribution.draw(test_points, generator)

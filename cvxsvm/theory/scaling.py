@@ -12,7 +12,7 @@ import numpy as np
 from cvxsvm._util.validation import as_count, as_finite, as_number
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
-from cvxsvm.theory.covering import covering_exponent
+from cvxsvm.theory.bounds import covering_exponent
 
 
 class Scaled(NamedTuple):

@@ -1,15 +1,14 @@
 """Verdicts where no proof was found. Each must clear its threshold widely, or it is None."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.certificate import certify
 from cvxsvm.solution import Solution
-from cvxsvm.uniqueness.face import FloatFace, Unsolved
-from cvxsvm.uniqueness.finding import Finding, Findings
-from cvxsvm.uniqueness.witness import with_coefficients
+from cvxsvm.uniqueness.dual_face import FloatFace, Unsolved
+from cvxsvm.uniqueness.proofs import Finding, Findings
 
 # Relative sizes: below the first is taken for zero, and above the second for not zero.
 ZERO, CLEAR = 1e-11, 1e-7
@@ -18,12 +17,12 @@ _MOST_ON_MARGIN = 4000
 
 
 def w_by_tolerance(solution: Solution) -> Findings:
-    found = solution.certificate.optimal_set
+    found = solution.certificate.pair
     w, coef = found.function.w, found.function.coef
     if w is None:
-        cancels = np.abs(found.values.mid) <= 100 * found.values.radius
+        cancels = np.abs(found.g.mid) <= 100 * found.g.radius
     else:  # Column by column, since a large one would excuse all the others.
-        cancels = np.abs(w) <= 1e-2 * ZERO * (abs(found.form.gram.features).T @ np.abs(coef))
+        cancels = np.abs(w) <= 1e-2 * ZERO * (abs(found.form.gram.features()).T @ np.abs(coef))
     if cancels.all():
         return {"w_is_zero": Finding(True, "its terms cancel to rounding", proved=False)}
     return {}
@@ -32,7 +31,7 @@ def w_by_tolerance(solution: Solution) -> Findings:
 def b_by_tolerance(solution: Solution) -> Findings:
     form, certificate = solution.problem.form, solution.certificate
     a = certificate.multipliers
-    inside = np.minimum(a, form.caps - a) > 1e3 * CLEAR * np.minimum(form.caps, a.max())
+    inside = np.minimum(a, form.U - a) > 1e3 * CLEAR * np.minimum(form.U, a.max())
     free = np.intersect1d(np.flatnonzero(inside), _margin(solution, CLEAR))
     if form.groups[:, free].any(axis=1).all():
         reason = "a support vector lies well inside its box"
@@ -61,7 +60,7 @@ def _judge_dual(solution: Solution) -> Finding:
         reason = "the points on the margin are dependent, and the box leaves room to move"
         return Finding(False, reason, False, _FaceWithWitness(solution, narrow, coef))
     face = face if wide.size == narrow.size else _face(solution, wide)
-    inside = np.flatnonzero((a > 0) & (a < form.caps))
+    inside = np.flatnonzero((a > 0) & (a < form.U))
     if face.weakest_pivot > CLEAR and np.isin(inside, wide).all() and face.other_point() is None:
         return Finding(True, "no move along the margin keeps w and stays in the box", False)
     return Finding(None, "the margin has ties that are too close to call in floats", False)
@@ -82,8 +81,8 @@ class _FaceWithWitness:
 
 def _margin(solution: Solution, tolerance: float) -> Indices:
     form, certificate = solution.problem.form, solution.certificate
-    size = np.abs(form.targets).max() + np.abs(certificate.optimal_set.values.mid).max()
-    noise = 10 * np.max(certificate.optimal_set.values.radius)  # All there is to g, if w = 0.
+    size = np.abs(form.targets).max() + np.abs(certificate.pair.g.mid).max()
+    noise = 10 * np.max(certificate.pair.g.radius)  # All there is to g, if w = 0.
     return np.flatnonzero(np.abs(certificate.residuals) <= tolerance * size + noise)
 
 
@@ -99,4 +98,10 @@ def _witness(solution: Solution, face: FloatFace) -> Vector | None:
     coef, own = face.other_point(), face.form.coefficients(face.multipliers)
     if coef is None or np.abs(coef - own).max() <= 1e3 * CLEAR * np.abs(own).max():
         return None
-    return coef if certify(solution.problem, with_coefficients(solution, coef)).meets(TOL) else None
+    return (
+        coef
+        if certify(solution.problem, replace(solution.answer, coef=coef / solution.divisor)).meets(
+            TOL
+        )
+        else None
+    )

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from cvxsvm._util.arrays import Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm.certificate.kernel_bounds import expand
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations import Formulation, Primal
-from cvxsvm.formulations.assignment import assigned
-from cvxsvm.solver.backend import exclusive
+from cvxsvm.formulations.statements import assigned
+from cvxsvm.solver.backends import exclusive
 from cvxsvm.solver.modified.cone_program import Residuals
 
 
@@ -77,7 +79,11 @@ class ModifiedSolution(Reportable):
         formulation, form = self.formulation, self.formulation.problem.form
         if isinstance(formulation, Primal):
             return self._stated("w") if formulation.feature_map.pivots is None else None
-        return form.gram.features.T @ form.coefficients(self.alpha) if form.gram.explicit else None
+        return (
+            form.gram.features().T @ form.coefficients(self.alpha)
+            if prefers_features(form.gram)
+            else None
+        )
 
     @property
     def b(self) -> float:
@@ -91,7 +97,7 @@ class ModifiedSolution(Reportable):
         formulation, form = self.formulation, self.formulation.problem.form
         Z = form.gram.new_points(X)
         if not isinstance(formulation, Primal):
-            return form.gram.expand(form.coefficients(self.alpha), Z).mid + self.b
+            return expand(form.gram, form.coefficients(self.alpha), Z).mid + self.b
         f = formulation.feature_map.at(Z) @ self._stated("w") + self.b
         outside = formulation.outside
         return f if outside is None else f + outside.at(Z, np.ravel(self._by_id[outside.v.id]))

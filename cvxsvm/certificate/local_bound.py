@@ -1,0 +1,102 @@
+"""A bound on ‖w − w*‖ that is linear in the error, where the gap's is its square root.
+
+Let M hold the constraints on or near the margin, and keep all other multipliers on their bounds.
+Let a + Δ be optimal for that smaller problem, and v the change that Δ makes in wₐ. Its optimality
+conditions give ‖v‖² − v·(w − wₐ) ≤ Δ·r. If K on M is at least λI in the directions that keep the
+equalities, then ‖Δ‖ ≤ ‖v‖/√λ, and so
+
+    ‖v‖ ≤ ‖w − wₐ‖ + ‖r on M‖/√λ.
+
+If so short a move leaves every other constraint strictly on its own side of the margin, then a + Δ
+is optimal for the whole problem. Copies of a constraint are merged, since they have the same r.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cvxsvm._util.arrays import Frozen, Indices, Mask, Matrix
+from cvxsvm.arithmetic.ball import Ball, gamma_n, round_up
+from cvxsvm.arithmetic.eigenvalues import eigenvalue_floor
+from cvxsvm.certificate import guesses
+from cvxsvm.certificate.evaluation import Pair
+from cvxsvm.certificate.kernel_bounds import enclose_block
+from cvxsvm.certificate.model_error import OptimalSet
+from cvxsvm.problems import StandardForm
+
+_MOST_ON_MARGIN = 12_000  # Their kernel values are held twice: 2 GiB.
+
+# From the form and some constraints, to a number that K + κAᵀA on those has no eigenvalue below.
+LeastEigenvalue = Callable[[StandardForm, Indices], float]
+
+
+@dataclass(frozen=True, eq=False)
+class LocalBound(Frozen):
+    """Every optimal a is as submitted off `margin`, and has the same merged multipliers on it."""
+
+    margin: Mask
+    copies: Indices  # A label for each constraint of the margin. Equal labels are merged.
+    eigenvalue: float  # λ.
+    radius: float  # At least ‖w − w*‖.
+    free: Mask  # Where the optimal merged multiplier is strictly between its bounds.
+
+
+def constant_terms(form: StandardForm, constraints: Indices) -> Matrix | float:
+    """σ² + κAᵀA on these constraints. Any κ ≥ 0 is valid, and this one is on the scale of K."""
+    kappa = float(form.gram.diagonal[form.rows[constraints]].mean()) / constraints.size or 1.0
+    if form.rhs.size == 2:
+        return kappa * (form.signs[constraints, None] == form.signs[constraints])
+    return kappa if form.rhs.size else form.intercept_scaling**2
+
+
+def least_eigenvalue(form: StandardForm, constraints: Indices) -> float:
+    M, error = enclose_block(form.gram, form.rows[constraints])
+    M += constant_terms(form, constraints)
+    floor = eigenvalue_floor(M, guesses.least_eigenvalue(M))
+    return (
+        0.0 if floor is None else floor - round_up(error + gamma_n(4) * np.abs(M.diagonal()).sum())
+    )
+
+
+@np.errstate(all="ignore")
+def local_bound(pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue) -> LocalBound | None:
+    form, r = pair.form, pair.residuals
+    can_rise, can_fall = pair.room.upper > 0, pair.a.upper > 0
+    margin = (can_rise & can_fall) | guesses.near_margin(r, can_rise, can_fall)
+    _, firsts, copies = np.unique(form.copies()[margin], return_index=True, return_inverse=True)
+    merged = np.flatnonzero(margin)[firsts]
+    rank = min(_MOST_ON_MARGIN, (form.gram.feature_count or _MOST_ON_MARGIN) + 2)
+    if form.loss.smooth or merged.size > rank:
+        return None
+    if not (least := eigenvalue(form, merged) if merged.size else 1.0) > 0:
+        return None
+
+    mismatch = pair.norms.delta_delta.sqrt_upper()
+    move = mismatch + ((r[merged] ** 2).sum() / least).sqrt_upper()
+    radius = float(round_up(move + mismatch))
+    tau = OptimalSet(pair, radius).breakpoints()
+    if not _clear_of_margin(form, tau, margin, can_rise == (form.signs > 0)):
+        return None
+
+    # A merged multiplier Σ sⱼaⱼ has the room of all its copies, each way.
+    distance, positive = round_up(move / np.sqrt(least)), form.signs > 0
+    room = np.where(np.isinf(form.U), np.inf, pair.room.lower)
+    free = margin.copy()
+    for space in (np.where(positive, room, pair.a.lower), np.where(positive, pair.a.lower, room)):
+        free[margin] &= (np.bincount(copies, np.maximum(space[margin], 0.0)) > distance)[copies]
+    return LocalBound(margin, copies, float(least), radius, free)
+
+
+def _clear_of_margin(form: StandardForm, tau: Ball, margin: Mask, low_side: Mask) -> bool:
+    """Whether each τⱼ off the margin lies strictly on its own side of an offset that suits M."""
+    lower, upper = tau.lower, tau.upper
+    for members in form.groups if form.rhs.size else [np.ones(form.size, bool)]:
+        below = upper[members & ~margin & low_side].max(initial=-np.inf)
+        above = lower[members & ~margin & ~low_side].min(initial=np.inf)
+        # Some offset between the least and the greatest τⱼ on M is optimal for M.
+        least = lower[members & margin].min(initial=np.inf) if form.rhs.size else 0.0
+        most = upper[members & margin].max(initial=-np.inf) if form.rhs.size else 0.0
+        if not (below < min(least, above) and most < above):
+            return False
+    return True

@@ -1,0 +1,90 @@
+"""Kernel values between two tables of points, made a tile at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from cvxsvm._util.arrays import Matrix, Points, Vector, dense, squared_norms, terms_per_row
+from cvxsvm.arithmetic.ball import LIBM, TINY, Ball, gamma_n, round_up
+from cvxsvm.kernels.base import Kernel
+from cvxsvm.kernels.radial import RBF
+
+TILE = 256  # Such a square fits the processor's cache, and its short sums round little.
+
+# The Gaussian's fast formula errs in proportion to γ‖x‖². Past these it would lose two more digits.
+_MEAN_HEIGHT, _GREATEST_HEIGHT = 30, 3000
+# Sparse rows are made dense for it, unless that takes over 64 MiB and ten times their own space.
+_MOST_DENSE, _MOST_FILL = 2**23, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles:
+    """By the kernel's own formula. The methods take some rows of `left` and some of `right`."""
+
+    kernel: Kernel
+    left: Points
+    right: Points
+
+    def values(self, left: Points, right: Points) -> Matrix:
+        return self.kernel.evaluate(left, right)
+
+    def enclose(self, left: Points, right: Points) -> Ball:
+        return self.kernel.enclose(left, right)
+
+    def product(self, left: Points, right: Points, coef: Vector, error: float) -> tuple[Any, Any]:
+        """A tile times `coef`, and a bound on its error if each term errs by `error` of itself."""
+        K = self.enclose(left, right)
+        return K.mid @ coef, (error * np.abs(K.mid) + K.radius) @ np.abs(coef)
+
+
+class GaussianTiles(Tiles):
+    """exp(2γx·z − γ‖x‖² − γ‖z‖²) as the exponential of one matrix product.
+
+    A row of `left` is (2γx, −γ‖x‖², 1) and one of `right` is (z, 1, −γ‖z‖²), with x and z centred.
+    With m terms a row the exponent errs by at most γ₃ₘ₊₁₂ times the "heights" γ‖x‖² + γ‖z‖².
+    """
+
+    def values(self, left: Points, right: Points) -> Matrix:
+        exponent = dense(left @ right.T)
+        return np.exp(exponent, out=exponent)
+
+    def enclose(self, left: Points, right: Points) -> Ball:
+        K = self.values(left, right)
+        return Ball(K, round_up(K * (np.add.outer(*self._errors(left, right)) + LIBM)))
+
+    def product(self, left: Points, right: Points, coef: Vector, error: float) -> tuple[Any, Any]:
+        of_left, of_right = self._errors(left, right)
+        size = np.abs(coef)
+        value, mass, by_right = np.array([coef, size, size * of_right]) @ self.values(left, right).T
+        return value, (error + LIBM + of_left) * mass + by_right + TINY * size.sum()
+
+    def _errors(self, left: Points, right: Points) -> tuple[Vector, Vector]:
+        """Each side's share of the relative error of K."""
+        per_height = 1.01 * gamma_n(3 * max(terms_per_row(left), terms_per_row(right)) + 12)
+        return -per_height * dense(left[:, -2:-1])[:, 0], -per_height * dense(right[:, -1:])[:, 0]
+
+
+def tiles_of(kernel: Kernel, A: Points, B: Points) -> Tiles:
+    if not isinstance(kernel, RBF) or 0 in (*A.shape, *B.shape):
+        return Tiles(kernel, A, B)
+    x, z, join = A, B, np.hstack
+    if any(
+        sp.issparse(P) and np.prod(P.shape) > max(_MOST_DENSE, _MOST_FILL * P.nnz) for P in (A, B)
+    ):
+        x, z, join = sp.csr_array(A), sp.csr_array(B), _join_sparse  # type: ignore[assignment]
+    else:
+        centre = np.asarray(B.mean(axis=0))
+        x, z = dense(A) - centre, dense(B) - centre
+    of_x, of_z = (kernel.gamma * squared_norms(points)[:, None] for points in (x, z))
+    if any(
+        height.mean() > _MEAN_HEIGHT or height.max() > _GREATEST_HEIGHT for height in (of_x, of_z)
+    ):
+        return Tiles(kernel, A, B)
+    left = join([2 * kernel.gamma * x, -of_x, np.ones_like(of_x)])
+    return GaussianTiles(kernel, left, join([z, np.ones_like(of_z), -of_z]))
+
+
+def _join_sparse(columns: list[Points]) -> Points:
+    return sp.hstack(columns, format="csr")

@@ -1,0 +1,68 @@
+"""The settings, the clock, the counters and the progress bar of one solve."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+import numpy as np
+
+from cvxsvm._util.progress import is_shown, progress_bar
+from cvxsvm._util.validation import as_number
+from cvxsvm.errors import InvalidProblemError
+from cvxsvm.solution import Stats
+from cvxsvm.solver.backends import exclusive
+
+LEAST_TIME = 1e-9  # The solvers take a time limit of 0 for none.
+
+
+class Monitor:
+    def __init__(self, statement: str, tol: Any, time_limit: Any, progress: bool | None) -> None:
+        self.statement, self.tol = statement, as_number(tol, "tol")
+        if self.tol >= 1:
+            raise InvalidProblemError(f"tol is a relative gap and must be below 1, not {tol:g}.")
+        limit = math.inf if time_limit is None else time_limit
+        self.time_limit = as_number(limit, "time_limit", infinite=True)
+        self.method, self.rescued = "whole", False
+        self.osqp_calls = self.osqp_iterations = self.newton_steps = 0
+        self.seconds: dict[str, float] = {}
+        self._start, self._stage = time.perf_counter(), ""
+        digits, layout = max(-math.log10(self.tol), 1.0), "{desc} {bar} {elapsed}"
+        self._bar = None
+        if is_shown(progress):
+            self._bar = progress_bar(digits, progress, desc="gap", miniters=0, bar_format=layout)
+
+    @contextmanager
+    def running(self) -> Iterator["Monitor"]:
+        # Trial steps may overflow or divide by zero; only the certificate decides what is kept.
+        with exclusive(), np.errstate(all="ignore"), closing(self):
+            yield self
+
+    @property
+    def remaining(self) -> float:
+        return max(self.time_limit - (time.perf_counter() - self._start), LEAST_TIME)
+
+    @property
+    def expired(self) -> bool:
+        return self.remaining <= LEAST_TIME
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        self._stage, start = name, time.perf_counter()
+        yield
+        self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - start
+
+    def reached(self, gap: float) -> None:
+        """Show how many of the digits asked for have been reached."""
+        if self._bar is not None:
+            self._bar.set_description_str(f"{self._stage}: gap {gap:.0e}", refresh=False)
+            reached = -math.log10(max(gap, self.tol)) if gap < 1 else 0.0
+            self._bar.update(min(reached, self._bar.total) - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def stats(self) -> Stats:
+        return Stats(**{name: getattr(self, name) for name in Stats.__dataclass_fields__})

@@ -1,0 +1,74 @@
+"""Each loss agrees with its own dual, and a new one needs nothing but its class."""
+
+from dataclasses import dataclass
+
+import cvxpy as cp
+import numpy as np
+import pytest
+from cases import blobs
+
+import cvxsvm
+from cvxsvm.arithmetic.ball import Ball
+from cvxsvm.problems.losses import LOSSES, Loss
+
+
+def plus(x):
+    return x.positive_part() if isinstance(x, Ball) else np.maximum(x, 0)
+
+
+@dataclass(frozen=True)
+class Huber(Loss):
+    """Quadratic up to `width`, and then linear with slope 1."""
+
+    width: float = 1
+    bounded, smooth = True, True
+
+    def value(self, xi):
+        return (xi**2 - plus(xi - self.width) ** 2) / (2 * self.width)
+
+    def atom(self, xi):
+        return cp.huber(xi, self.width) / (2 * self.width)
+
+    def ridge(self, C):
+        return self.width / C
+
+    def slope(self, xi):
+        return (xi - plus(xi - self.width)) / self.width
+
+    def gap(self, C, a, room, slack):
+        miss = self.slope(slack) - a / C
+        return C * miss**2 * (self.width / 2) + room * plus(slack - self.width)
+
+    def in_units(self, unit):
+        return Huber(self.width / unit), 1.0
+
+
+@pytest.mark.parametrize("loss", [*LOSSES.values(), Huber()], ids=repr)
+def test_a_loss_is_the_conjugate_of_its_box_and_ridge(loss):
+    C, a = 1.5, np.linspace(0, 1.5 if loss.bounded else 12, 24_001)
+    ridge = loss.ridge(C) if loss.smooth else 0.0
+    for xi in (0.0, 0.25, 1.0, 3.0):
+        dual = a * xi - ridge * a**2 / 2
+        assert C * loss.value(xi) == pytest.approx(dual.max(), abs=1e-7)
+        assert loss.gap(C, a, C - a, xi) == pytest.approx(C * loss.value(xi) - dual, abs=1e-12)
+        other, factor = loss.in_units(4.0)
+        assert loss.value(4 * xi) == pytest.approx(factor * 4 * other.value(xi))
+        assert not loss.smooth or C * loss.slope(xi) == pytest.approx(a[dual.argmax()], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("n", "kernel"), [(40, "linear"), (1500, "linear"), (40, "rbf"), (250, "rbf")]
+)
+def test_a_new_loss_is_solved_and_certified(n, kernel, monkeypatch):
+    monkeypatch.setitem(LOSSES, "huber", Huber())
+    X, y = blobs(0, n, 8)
+    problem = cvxsvm.SVCProblem(X, y, C=2, kernel=kernel, loss="huber")
+    values, vectors = np.linalg.eigh(problem.gram()) if kernel == "rbf" else (None, None)
+    features = X if kernel == "linear" else vectors * np.sqrt(values.clip(0))
+    w, b = cp.Variable(features.shape[1]), cp.Variable()
+    losses = cp.huber(cp.pos(1 - cp.multiply(y, features @ w + b)), 1) / 2
+    optimum = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + 2 * cp.sum(losses))).solve(cp.CLARABEL)
+    solution = cvxsvm.solve(problem)
+    assert solution.objective == pytest.approx(optimum, rel=1e-7)
+    assert solution.decision_function(X) == pytest.approx(features @ w.value + b.value, abs=1e-3)
+    assert cvxsvm.compare(problem).agree
