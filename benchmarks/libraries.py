@@ -27,7 +27,7 @@ import cvxsvm
 from cvxsvm.adapters.kernel_estimators import KINDS
 from cvxsvm.adapters.kernel_names import KERNEL_NAMES
 from cvxsvm.kernels import Linear
-from cvxsvm.testing.selection import KERNELS
+from cvxsvm.testing.cases import KERNELS
 
 MAX_ITER = 2_000_000
 VERDICTS = ("pass", "low_precision", "undecided", "fail", "error")

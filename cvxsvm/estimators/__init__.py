@@ -5,11 +5,7 @@ from cvxsvm._util.limits import require_extra
 require_extra("sklearn", "sklearn", "cvxsvm.estimators")
 
 from cvxsvm.estimators.classifiers import ReferenceNuSVC, ReferenceSVC
-from cvxsvm.estimators.single import (
-    ReferenceNuSVR,
-    ReferenceOneClassSVM,
-    ReferenceSVR,
-)
+from cvxsvm.estimators.single import ReferenceNuSVR, ReferenceOneClassSVM, ReferenceSVR
 
 __all__ = [
     "ReferenceNuSVC",

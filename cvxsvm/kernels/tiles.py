@@ -69,22 +69,26 @@ class GaussianTiles(Tiles):
 def tiles_of(kernel: Kernel, A: Points, B: Points) -> Tiles:
     if not isinstance(kernel, RBF) or 0 in (*A.shape, *B.shape):
         return Tiles(kernel, A, B)
-    x, z, join = A, B, np.hstack
-    if any(
+    sparse = any(
         sp.issparse(P) and np.prod(P.shape) > max(_MOST_DENSE, _MOST_FILL * P.nnz) for P in (A, B)
-    ):
-        x, z, join = sp.csr_array(A), sp.csr_array(B), _join_sparse  # type: ignore[assignment]
-    else:
-        centre = np.asarray(B.mean(axis=0))
-        x, z = dense(A) - centre, dense(B) - centre
-    of_x, of_z = (kernel.gamma * squared_norms(points)[:, None] for points in (x, z))
-    if any(
-        height.mean() > _MEAN_HEIGHT or height.max() > _GREATEST_HEIGHT for height in (of_x, of_z)
-    ):
+    )
+    centre = None if sparse else np.asarray(B.mean(axis=0))
+    (left, of_left), (right, of_right) = (
+        _operand(kernel, A, centre, 0),
+        _operand(kernel, B, centre, 1),
+    )
+    if any(it.mean() > _MEAN_HEIGHT or it.max() > _GREATEST_HEIGHT for it in (of_left, of_right)):
         return Tiles(kernel, A, B)
-    left = join([2 * kernel.gamma * x, -of_x, np.ones_like(of_x)])
-    return GaussianTiles(kernel, left, join([z, np.ones_like(of_z), -of_z]))
+    return GaussianTiles(kernel, left, right)
 
 
-def _join_sparse(columns: list[Points]) -> Points:
-    return sp.hstack(columns, format="csr")
+def _operand(kernel: RBF, P: Points, centre: Vector | None, side: int) -> tuple[Points, Vector]:
+    """The rows of `left` (side 0) or of `right`, and their heights."""
+    rows, factor = np.ones((P.shape[0], 2 if centre is None else P.shape[1] + 2)), 2 * kernel.gamma
+    x = sp.csr_array(P) if centre is None else np.subtract(dense(P), centre, out=rows[:, :-2])
+    rows[:, side - 2] = -(heights := kernel.gamma * squared_norms(x))
+    if centre is None:
+        return sp.hstack([x if side else factor * x, rows], format="csr"), heights
+    if side == 0:
+        x *= factor
+    return rows, heights

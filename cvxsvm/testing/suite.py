@@ -12,7 +12,7 @@ from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.checking import Report, check
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
-from cvxsvm.testing.selection import catalogue
+from cvxsvm.testing.cases import catalogue
 
 
 class NotOptimalError(AssertionError):
