@@ -112,7 +112,7 @@ def _numbers(value: Any, part: str, depth: int = 0) -> Any:
     if isinstance(value, str):
         if ratio := re.fullmatch(r"(-?[0-9]{1,300})/([1-9][0-9]{0,299})", value):
             return int(ratio[1]) / int(ratio[2])
-        if re.fullmatch(r"(?ai)[-+]?(nan|inf|infinity|[0-9]++(\.[0-9]*+)?(e[-+]?[0-9]++)?)", value):
+        if re.fullmatch(r"(?ai)[-+]?(nan|inf|infinity|[0-9]+(\.[0-9]*)?(e[-+]?[0-9]+)?)", value):
             return float(value)
     shown = "a list or an object" if isinstance(value, list | dict) else json.dumps(value)[:40]
     raise InvalidProblemError(f'"{part}" holds {shown} where a number belongs.')

@@ -18,7 +18,7 @@ from cvxsvm.io.grid import JOINT, Grid
 from cvxsvm.io.numerals import fault, is_missing, looks_numeric
 from cvxsvm.io.text import FileError, FilePath, quoted
 
-_ONLY_NUMERALS = re.compile(rf"[-+.0-9eE{JOINT}]*+")
+_ONLY_NUMERALS = re.compile(rf"[-+.0-9eE{JOINT}]*")
 _OTHER = {".": ",", ",": "."}
 _TRUTHS = {"false": "0", "true": "1"}
 
@@ -26,7 +26,7 @@ _TRUTHS = {"false": "0", "true": "1"}
 _EITHER = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _GROUPED = {
     point: re.compile(
-        rf"[-+]?[1-9][0-9]{{0,2}}(?:[{other}'’ \u00a0\u202f][0-9]{{3}})++(?:[{point}][0-9]*+)?"
+        rf"[-+]?[1-9][0-9]{{0,2}}(?:[{other}'’ \u00a0\u202f][0-9]{{3}})+(?:[{point}][0-9]*)?"
     )
     for point, other in _OTHER.items()
 }

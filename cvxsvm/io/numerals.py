@@ -9,10 +9,10 @@ from cvxsvm.io.text import quoted
 # Of all texts made of these characters, `float` accepts just the decimal numbers.
 NUMERAL = r"[-+.0-9eE]"
 
-_ONLY_NUMERALS = re.compile(f"{NUMERAL}++")
+_ONLY_NUMERALS = re.compile(f"{NUMERAL}+")
 _LOOKS_NUMERIC = re.compile(
-    r"[-+−]?(?:[0-9]++(?:[.,'’ \u00a0\u202f][0-9]{3}(?![0-9]))*+(?:[.,][0-9]++|\.)?|[.,][0-9]++)"
-    r"(?:[eE][-+−]?[0-9]++)?"
+    r"[-+−]?(?:[0-9]+(?:[.,'’ \u00a0\u202f][0-9]{3}(?![0-9]))*(?:[.,][0-9]+|\.)?|[.,][0-9]+)"
+    r"(?:[eE][-+−]?[0-9]+)?"
 )
 _MISSING = frozenset(("", "?", "na", "n/a", "#n/a", "nan", "-nan", "null", "<na>"))
 _INFINITE = frozenset(("inf", "infinity"))

@@ -9,7 +9,7 @@ from cvxsvm.io.text import FileError, quoted
 
 _ROW_NAMES = re.compile(r"(?i)#|id|index|row|unnamed: 0|rownames")
 _FREE_TEXT = re.compile(r"(?i)(remark|note|comment|description)s?")
-_WHOLE = re.compile(r"[-+−]?[0-9]++(?:[.,]0*+)?|[-+−]?[0-9][.,][0-9]?0*+[eE]\+0[01]")
+_WHOLE = re.compile(r"[-+−]?[0-9]+(?:[.,]0*)?|[-+−]?[0-9][.,][0-9]?0*[eE]\+0[01]")
 _MOST_CLASSES = 30
 
 

@@ -17,9 +17,9 @@ from cvxsvm.io.dataset import Dataset, Task, counted, whole_if_possible
 from cvxsvm.io.numerals import NUMERAL, fault
 from cvxsvm.io.text import FileError, FilePath, quoted, write_text
 
-_ROW = re.compile(rf"({NUMERAL}++)(?:\s++qid:[0-9]++)?((?:\s++[0-9]++:{NUMERAL}++)*+)")
-_CONTENT = re.compile(r"^[ \t]*+([^\s#][^\n#]{0,200})", re.MULTILINE)
-_START_OF_ROW = re.compile(r"[-+]?[\w.,:]++(?:[-+][0-9]++)?\s++(?:qid|-?[0-9]++):")
+_ROW = re.compile(rf"({NUMERAL}+)(?:\s+qid:[0-9]+)?((?:\s+[0-9]+:{NUMERAL}+)*)")
+_CONTENT = re.compile(r"^[ \t]*([^\s#][^\n#]{0,200})", re.MULTILINE)
+_START_OF_ROW = re.compile(r"[-+]?[\w.,:]+(?:[-+][0-9]+)?\s+(?:qid|-?[0-9]+):")
 
 
 def resembles_svmlight(text: str) -> bool:
