@@ -203,3 +203,153 @@ def test_random_dialects_are_read_exactly(read):
         text, X, y = random_table(random)
         data = read(text)
         assert (data.X.tolist(), data.y.tolist()) == (X, y), text
+
+
+FRAME = pd.DataFrame(X_CLEAN, columns=["income", "score"]).assign(label=["yes", "no"] * 2)
+TWICE = pd.concat([FRAME[:2], FRAME[2:].reset_index(drop=True)])
+INDEXED = {
+    "concat": TWICE.to_csv(),
+    "concat with keys": pd.concat({"a": FRAME[:2], "b": FRAME[2:]}).to_csv(),
+    "three levels": FRAME.set_index([[0] * 4, [0, 0, 1, 1], [5, 6, 5, 6]]).to_csv(),
+    "words": FRAME.set_axis(["p", "q", "p", "q"]).to_csv(),
+    "fractions": FRAME.set_axis([0.5, 1.5, 2.5, 3.5]).to_csv(),
+    "dates": FRAME.set_axis(pd.to_datetime(["2024-01-01"] * 4)).to_csv(sep="\t"),
+    "named": TWICE.rename_axis("id").to_csv(),
+    "reset": TWICE.reset_index().to_csv(index=False),
+    "saved twice": pd.read_csv(io.StringIO(TWICE.to_csv())).to_csv(),
+}
+
+
+@pytest.mark.parametrize("text", INDEXED.values(), ids=INDEXED)
+def test_an_index_is_left_out_and_reported_whatever_it_holds(read, text):
+    data = read(text)
+    assert (data.X.tolist(), data.y.tolist()) == (X_CLEAN, ["yes", "no", "yes", "no"])
+    assert "column 1" in data.notes[0]
+    assert all("names the rows, and is left out" in note for note in data.notes)
+
+
+def test_the_index_of_a_bootstrap_is_neither_a_feature_nor_the_label(read):
+    sample = pd.DataFrame({"size": [0.5, 1.5, 2.5], "kind": [1, 0, 1]}).iloc[[2, 0, 2, 1, 1, 0]]
+    data = read(sample.to_csv())
+    assert data.X.ravel().tolist() == sample["size"].tolist()
+    assert data.y.tolist() == sample["kind"].tolist()
+    assert read(sample[["size"]].to_csv(), task="unlabelled").X.tolist() == data.X.tolist()
+    assert read(sample.to_csv(), label=1).y.tolist() == [2, 0, 2, 1, 1, 0]
+
+
+def test_a_column_that_may_not_be_an_index_is_kept_or_refused(read):
+    assert read("index,label\n1.33,a\n1.52,b\n").X.tolist() == [[1.33], [1.52]]
+    assert read("id,u,v\n7,.5,.1\n8,.2,.3\n7,.4,.6\n8,.9,.7\n").y.tolist() == [7, 8, 7, 8]
+    assert read(",u,v\na,.5,.1\nb,.2,.3\na,.4,.6\n").y.tolist() == ["a", "b", "a"]
+    for text in ("row,col,label\n3,1,a\n3,2,b\n", "0,0.5,a\n1,0.7,b\n2,0.1,a\n"):
+        data = read(text)
+        assert data.X.shape[1] == 2
+        assert "is a feature; if it names the rows, give --ignore 1" in data.notes[0]
+    for text in ("income,score\n" + BODY, TWICE.to_csv(index_label=False)):
+        with pytest.raises(FileError, match="one name short"):
+            read(text)
+    assert read(TWICE.to_csv(index_label=False), ignore=1).X.tolist() == X_CLEAN
+    with pytest.raises(FileError, match=r"left for a feature\. To use column 1 \('id'\)"):
+        read("id,label\n1,a\n2,b\n")
+
+
+@pytest.mark.parametrize("separator", "\t,;|")
+@pytest.mark.parametrize("mark", ["#", "%", "//", "##"])
+def test_a_comment_mark_that_is_a_whole_cell_is_data(read, mark, separator):
+    labels = [mark, "a", mark, "a", mark]
+    rows = "".join(f"{label}{separator}{i}.5\n" for i, label in enumerate(labels))
+    for text in (rows, f"class{separator}size\n{rows}"):
+        data = read(text)
+        assert (data.y.tolist(), data.notes) == (labels, ())
+        assert data.X.ravel().tolist() == [0.5, 1.5, 2.5, 3.5, 4.5]
+    data = read(f"{mark},y,z\n0.5,1,7.5\n1.5,0,2.5\n".replace(",", separator))
+    assert (data.X.tolist(), data.y.tolist()) == ([[0.5, 7.5], [1.5, 2.5]], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("a 1 2\n# 3 4\nb 5 6\n", 2),
+        ("7 1.5 2\n8 1.5 2\n% 3 4\n", 3),
+        ("% fat,3,4\nlean,1,2\nlean,5,6\n", 1),
+        ("a\t1\n# 2\t3\nb\t5\n", 2),
+        ("a , 1\n# , 3\nb , 5\n", 2),
+    ],
+)
+def test_a_line_that_could_be_a_comment_or_a_row_is_refused(read, text, line):
+    with pytest.raises(FileError, match=f"line {line}: .* a comment or a row"):
+        read(text)
+
+
+def test_a_quoted_mark_is_a_cell(read):
+    assert read('a 1 2\n"#" 3 4\na 5 6\n', label=1).y.tolist() == ["a", "#", "a"]
+
+
+def test_every_comment_is_reported(read):
+    data = read("# loans\nlabel,size\nyes,1\n# no,2\nno,3\n% end\n")
+    assert data.X.tolist() == [[1], [3]]
+    assert data.notes == (
+        "line 1 is left out: '# loans'",
+        "line 4 is left out: '# no,2'",
+        "line 6 is left out: '% end'",
+    )
+    assert read(CLEAN + "# more\n" * 20).notes[-1] == "so are 15 more lines, down to line 25"
+
+
+@pytest.mark.parametrize("header", [None, True])
+@pytest.mark.parametrize("comments", ["# ", "#", "% ", "Title\n# "])
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_header_that_numpy_wrote_as_a_comment(read, delimiter, comments, header):
+    text = io.StringIO()
+    names = delimiter.join("yuv")
+    np.savetxt(text, np.eye(3) + 0.5, "%g", delimiter, header=names, comments=comments)
+    data = read(text.getvalue(), task="regression", header=header)
+    assert data.y.tolist() == [1.5, 0.5, 0.5]
+
+
+def test_a_heading_that_starts_like_a_comment_can_be_chosen(read):
+    assert read("% fat,age\n1.5,3\n2.5,4\n", label="% fat").y.tolist() == [1.5, 2.5]
+    assert read("# y x\n1.5 3\n2.5 4\n", task="regression").y.tolist() == [1.5, 2.5]
+
+
+COLUMNS = {
+    "x": [0.5, 1.5, 2.5, 3.5],
+    "y": [9.5, 8.5, 7.5, 6.5],
+    "Y": [1, -1, 1, -1],
+    "z": [0.1, 0.2, 0.3, 0.4],
+    "kind": [0, 0, 1, 1],
+    "word": ["p", "p", "q", "q"],
+    "class": [3, 4, 4, 3],
+}
+
+
+@pytest.mark.parametrize(
+    ("names", "task", "label"),
+    [
+        ("y x", "regression", "y"),
+        ("y x z", "regression", "y"),
+        ("x y", "regression", "y"),
+        ("z y kind", "regression", "y"),
+        ("Y x", "classification", "Y"),
+        ("Y x kind", "classification", "Y"),
+        ("x Y z", "classification", "Y"),
+        ("x y kind", "classification", "kind"),
+        ("y x kind", "classification", "kind"),
+        ("x Y word", "classification", "word"),
+        ("class x Y", "classification", "class"),
+        ("x y", "unlabelled", None),
+    ],
+)
+def test_y_is_the_label_unless_it_is_a_coordinate(read, names, task, label):
+    frame = pd.DataFrame(COLUMNS)[names.split()]
+    data = read(frame.to_csv(index=False), task=task)
+    assert (None if data.y is None else data.y.tolist()) == COLUMNS.get(label)
+    assert data.X.tolist() == frame.drop(columns=label or []).to_numpy().tolist()
+
+
+@pytest.mark.parametrize(
+    ("names", "task"), [("x y z", "regression"), ("x Y kind", "classification")]
+)
+def test_a_y_that_could_be_either_is_refused(read, names, task):
+    with pytest.raises(FileError, match="Give --label 2 or --label 3"):
+        read(pd.DataFrame(COLUMNS)[names.split()].to_csv(index=False), task=task)

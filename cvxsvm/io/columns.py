@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,13 +13,15 @@ from numpy.typing import NDArray
 from cvxsvm._util.arrays import Vector
 from cvxsvm._util.limits import LARGEST_VALUE
 from cvxsvm.io.dataset import whole_if_possible
-from cvxsvm.io.grid import JOINT, Grid
+from cvxsvm.io.layout import JOINT, MARKS, Layout, Row
 from cvxsvm.io.numerals import fault, is_missing, looks_numeric
 from cvxsvm.io.text import FileError, FilePath, quoted
 
-_ONLY_NUMERALS = re.compile(rf"[-+.0-9eE{JOINT}]*")
+_ONLY_NUMERALS = re.compile(rf"[-+.,0-9eE{JOINT}]*")
 _OTHER = {".": ",", ",": "."}
 _TRUTHS = {"false": "0", "true": "1"}
+_LONGEST_WORD = 200  # An array of text is as wide as its longest entry.
+_SAMPLE_CELLS = 200  # Enough to tell words from numbers.
 
 # 1,234 and 1.234 are a little over one to some readers, and over a thousand to others.
 _EITHER = re.compile(r"[-+−]?[1-9][0-9]{0,2}[.,][0-9]{3}")
@@ -53,40 +54,40 @@ class Column:
     path: FilePath
     number: int  # From 1, as in the file.
     name: str
-    grid: Grid
+    joined: str  # Its cells as one text, which is smaller and quicker to search than a list.
+    rows: list[Row]
 
     def __str__(self) -> str:
         return f"column {self.number}" + (f" ({quoted(self.name)})" if self.name else "")
 
+    @property
+    def key(self) -> str:
+        """The name without its case, and without a mark that makes the header a comment."""
+        return self.name.lower().lstrip(MARKS) or self.name
+
     @cached_property
     def cells(self) -> list[str]:
-        return self.grid.cells(self.number - 1)
-
-    @property
-    def _plain_values(self) -> Vector | None:
-        return self.grid.plain.values.get(self.number - 1)
-
-    @property
-    def is_empty(self) -> bool:
-        return self._plain_values is None and not any(self.cells)
-
-    def may_hold(self, mark: str) -> bool:
-        return mark in self.joined if self._plain_values is None else mark == self.grid.plain.point
+        return self.joined.split(JOINT)
 
     @cached_property
     def distinct(self) -> list[str]:
         return list(dict.fromkeys(self.cells))
 
     @cached_property
-    def joined(self) -> str:
-        return JOINT.join(self.cells)
+    def _bare_values(self) -> Vector | None:
+        """The values, if each cell is a usable number in which any mark is decimal."""
+        if _ONLY_NUMERALS.fullmatch(self.joined):
+            with suppress(ValueError):
+                values = np.array(self.joined.replace(",", ".").split(JOINT), dtype=np.float64)
+                return values if np.abs(values).max() <= LARGEST_VALUE else None
+        return None
 
     @cached_property
     def is_text(self) -> bool:
         """Whether most of its cells are words. A few among numbers are faults in those cells."""
-        if self._plain_values is not None:
+        if self._bare_values is not None:
             return False
-        sample = self.cells[:: len(self.cells) // 200 + 1]
+        sample = self.cells[:: len(self.cells) // _SAMPLE_CELLS + 1]
         kinds = [looks_numeric(cell) for cell in sample if not is_missing(cell)]
         return 2 * sum(kinds) < len(kinds)
 
@@ -95,19 +96,11 @@ class Column:
         return all(cell.lower() in _TRUTHS for cell in self.distinct)
 
     def refusal(self, cell: str, cause: str) -> FileError:
-        return FileError(self.path, f"{self} {cause}", self.grid.rows[self.cells.index(cell)].line)
+        return FileError(self.path, f"{self} {cause}", self.rows[self.cells.index(cell)].line)
 
     def numbers(self, notation: Notation) -> Vector:
-        if self._plain_values is not None and notation.point == self.grid.plain.point:
-            return self._plain_values
-        text = self.joined
-        if notation.point == ",":
-            text = text.replace(".", "!").replace(",", ".")
-        if _ONLY_NUMERALS.fullmatch(text):
-            with suppress(ValueError):
-                values = np.array(text.split(JOINT), dtype=np.float64)
-                if np.abs(values).max() <= LARGEST_VALUE:
-                    return values
+        if self._bare_values is not None and _OTHER[notation.point] not in self.joined:
+            return self._bare_values
         value_of = {cell: self._number(cell, notation) for cell in self.distinct}
         return np.array([value_of[cell] for cell in self.cells])
 
@@ -124,21 +117,20 @@ class Column:
             )
         raise self.refusal(cell, fault(standard if looks_numeric(cell) else cell) or "")
 
-    def words(self) -> NDArray[np.str_]:
-        """The cells as categories. Two spellings of one word would silently make two."""
-        spellings: dict[str, str] = {}
+    def labels(self, notation: Notation) -> NDArray[Any]:
+        if not self.is_text:
+            return whole_if_possible(self.numbers(notation))
+        spellings: dict[str, str] = {}  # Two spellings of one word would silently make two classes.
         for cell in self.distinct:
             if is_missing(cell):
                 raise self.refusal(cell, fault(cell) or "")
-            if len(cell) > 200:  # An array of text is as wide as its longest entry.
-                raise self.refusal(cell, f"is {quoted(cell)}: over 200 characters for a category.")
+            if len(cell) > _LONGEST_WORD:
+                cause = f"is {quoted(cell)}: over {_LONGEST_WORD} characters for a category."
+                raise self.refusal(cell, cause)
             if (first := spellings.setdefault(_gist(cell), cell)) != cell:
                 both = f"{first!a} and {cell!a}"
                 raise self.refusal(cell, f"has both {both}. Spell each class one way.")
         return np.array(self.cells)
-
-    def labels(self, notation: Notation) -> NDArray[Any]:
-        return self.words() if self.is_text else whole_if_possible(self.numbers(notation))
 
 
 def _gist(word: str) -> str:
@@ -147,21 +139,32 @@ def _gist(word: str) -> str:
     return plain.casefold() if len(plain) > 1 else plain or word
 
 
+def find_columns(path: FilePath, layout: Layout) -> list[Column]:
+    """Those that hold anything. A spreadsheet saves the empty ones beside a table too."""
+    rows, width = layout.data, layout.data[0].width
+    names = layout.header.cells if layout.header else [""] * width
+    cells = JOINT.join(row.text for row in rows).split(JOINT)
+    texts = (JOINT.join(map(str.strip, cells[j::width])) for j in range(width))
+    columns = [Column(path, j + 1, names[j], text, rows) for j, text in enumerate(texts)]
+    return [column for column in columns if column.name or column.joined.strip(JOINT)]
+
+
 def find_notation(columns: list[Column], separator: str, decimal: str | None) -> Notation:
     """The decimal mark that the first unmistakable number shows. Others are then held to it."""
     if decimal is not None:
         return Notation(decimal, grouped=True)
-    if separator != ";" and not any(column.may_hold(",") for column in columns):
+    if separator != ";" and not any("," in column.joined for column in columns):
         return Notation()
     doubtful = None
-    for column, cell in _cells_with_marks(columns):
-        marks = re.findall("[.,]", cell)
-        if marks[0] != marks[-1] or (len(marks) == 1 and not _EITHER.fullmatch(cell)):
-            point, other = marks[-1], _OTHER[marks[-1]]
-            both = re.compile(rf"[{other}][0-9]{{3}}[{point}]")  # As in 1,234.5.
-            grouped = any(each.may_hold(other) and both.search(each.joined) for each in columns)
-            return Notation(point, grouped)
-        doubtful = doubtful or (column, cell)
+    for column in (each for each in columns if "." in each.joined or "," in each.joined):
+        for cell in column.cells:
+            if not ((marks := re.findall("[.,]", cell)) and looks_numeric(cell)):
+                continue
+            if marks[0] != marks[-1] or (len(marks) == 1 and not _EITHER.fullmatch(cell)):
+                point, other = marks[-1], _OTHER[marks[-1]]
+                both = re.compile(rf"[{other}][0-9]{{3}}[{point}]")  # As in 1,234.5.
+                return Notation(point, any(both.search(each.joined) for each in columns))
+            doubtful = doubtful or (column, cell)
     if doubtful is None:
         return Notation()
     column, cell = doubtful
@@ -170,11 +173,3 @@ def find_notation(columns: list[Column], separator: str, decimal: str | None) ->
         f"is {quoted(cell)}, and no number in the file shows whether that mark is decimal or "
         "separates thousands. Give --decimal . or --decimal ,",
     )
-
-
-def _cells_with_marks(columns: list[Column]) -> Iterator[tuple[Column, str]]:
-    for column in columns:
-        if "." in column.joined or "," in column.joined:
-            for cell in column.cells:
-                if ("." in cell or "," in cell) and looks_numeric(cell):
-                    yield column, cell
