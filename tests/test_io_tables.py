@@ -44,6 +44,8 @@ SAME_AS_CLEAN = {
     "thousands commas": CLEAN.replace("1250.5", '"1,250.5"'),
     "thousands points": EUROPEAN.replace("1250", "1.250"),
     "thousands spaces": EUROPEAN.replace("1250", "1\u00a0250"),
+    "thousands spaces and tabs": CLEAN.replace(",", "\t").replace("1250", "1 250"),
+    "tabs and spaces mixed": each_line("{} {}\t{}".format),
     "typographic minus": CLEAN.replace("-", "−"),
     "all quoted": each_line('"{}","{}","{}"'.format),
     "label first": each_line("{2},{0},{1}".format),
@@ -96,6 +98,8 @@ REFUSED = [
     ("400,410,425,kind\n" + "0.5,1.5,2,a\n0.7,2.5,3,b\n" * 2, "line 1: .* it counts 400, 410"),
     ("sex,age,label\nm,3,0\nf,4,1\n", "line 2: .* holds text .* --one-hot 1"),
     ("Type,x,Remarks\n0,0.5,ok\n1,0.7,late\n", r"\('Remarks'\) holds text .* --ignore 3"),
+    (",x,y\n0,1.5,2\n1,2.5,3\nTotal,4,5\n", "line 4: 'Total' looks like a summary"),
+    ("class,size\na,1\nb,2\nSum,3\n", "line 4: 'Sum' looks like a summary"),
     ("income,score,label\n", "no rows of data"),
     ("Type,X1,X2\n", "no rows of data"),
 ]

@@ -25,6 +25,7 @@ MARKS = "#%/ "  # What a comment starts with.
 _BYTES_PER_CELL, _BYTES_PER_LINE = 100, 300
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 100, 2**16  # Enough to outvote a title, and quick to test.
 _FILLED = re.compile(rf"[^\s{JOINT}]")
+_SUMMARY = re.compile(r"(?i)((grand )?totals?|sum):?")
 
 
 class Row:
@@ -80,6 +81,10 @@ def find_layout(path: FilePath, text: str, has_header: bool | None) -> Layout:
     if row := next((row for row in left_out if row.is_comment and body.could_hold(row)), None):
         cause = "this line could be a comment or a row of data. Delete it, or quote its first cell."
         raise FileError(path, cause, row.line)
+    name = next(filter(None, rows[-1].cells))
+    if _SUMMARY.fullmatch(name) and sum(name in row.text for row in rows[first:]) == 1:
+        cause = f"{quoted(name)} looks like a summary of the rows. Delete the line, or rename it."
+        raise FileError(path, cause, rows[-1].line)
     data = [body.fitted(path, row) for row in rows[first:]]
     if header is None:
         return Layout(separator, None, data, left_out)
@@ -93,7 +98,7 @@ def find_layout(path: FilePath, text: str, has_header: bool | None) -> Layout:
 
 def _find_separator(path: FilePath, lines: list[str]) -> str:
     """Of those that split most rows, the one whose cells make the most sense."""
-    scores = {}
+    scores, evenness = {}, {}
     for separator in SEPARATORS:
         rows = (row for row in _rows(path, lines, separator, strict=False) if not row.is_comment)
         sample, size = [], 0
@@ -106,6 +111,9 @@ def _find_separator(path: FilePath, lines: list[str]) -> str:
         if split and 2 * len(split) >= len(sample):
             senses = [_sense(cell, separator) for cells in split for cell in cells if cell]
             scores[separator] = sum(senses) / max(len(senses), 1)
+            evenness[separator] = max(Counter(map(len, split)).values()) / len(sample)
+    if evenness.get("\t", 0) > evenness.get(" ", 1):
+        del scores[" "]  # Splitting at spaces splits at tabs too, and inside cells as well.
     if not scores:
         cause = "this is neither a table with two or more columns nor svmlight text, whose lines"
         raise FileError(path, f"{cause} read '+1 1:0.5 3:2'.")
