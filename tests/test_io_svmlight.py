@@ -1,15 +1,19 @@
 import bz2
 import gzip
 import lzma
+import os
+import stat
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.sparse as sp
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 from cvxsvm import TooLargeError
 from cvxsvm.io import FileError, read_data, write_svmlight
 from cvxsvm.io.svmlight import gram_matrix
+from cvxsvm.io.text import write_text
 
 CLEAN = b"+1 1:2 3:1\n-1 2:1\n"
 X_CLEAN = [[2, 0, 1], [0, 1, 0]]
@@ -81,7 +85,8 @@ def test_a_test_file_takes_its_base_and_width_from_the_training_file(read):
         ("+1 1:2 3", "not index:value"),
         ("+1 -1:2", "not index:value"),
         ("+1 1.5:2", "not index:value"),
-        ("+1 1:2 cost:3", "not index:value"),
+        ("+1 1:2 size:3", "not index:value"),
+        ("+1 1:2 cost:3", "SVMlight's weight of a row"),
         ("1:2 3:1", "label is missing"),
         ("nan 1:2", "label is missing"),
         ("1e99 1:2", "past the limit"),
@@ -117,7 +122,7 @@ def test_a_file_cut_between_two_values_is_noticed(read):
 
 def test_text_in_another_encoding_needs_its_name(read):
     content = CLEAN.decode().encode("utf-16")
-    with pytest.raises(FileError, match="not utf-8 text"):
+    with pytest.raises(FileError, match=r"not utf-8 text\. PowerShell.* --encoding: utf-16"):
         read(content)
     assert read(content, encoding="utf-16").X.toarray().tolist() == X_CLEAN
     with pytest.raises(FileError, match="no text encoding"):
@@ -152,3 +157,71 @@ def test_a_gram_matrix_in_libsvm_layout_follows_the_row_numbers(read):
     assert gram_matrix(data).toarray().tolist() == [[5, 1], [1, 2]]
     with pytest.raises(FileError, match="square"):
         gram_matrix(read(CLEAN))
+
+
+def test_a_gram_matrix_may_be_a_sample_of_a_larger_one(read):
+    third, first = b"1 0:3 1:2 2:0 3:9 4:1\n", b"-1 0:1 1:4 2:1 3:2 4:3\n"
+    assert gram_matrix(read(third + first)).toarray().tolist() == [[9, 2], [2, 4]]
+    repeated = gram_matrix(read(third + first + third))
+    assert repeated.toarray().tolist() == [[9, 2, 9], [2, 4, 2], [9, 2, 9]]
+    with pytest.raises(FileError, match="square"):
+        gram_matrix(read(third + first.replace(b"0:1", b"0:5")))
+
+
+@pytest.mark.parametrize(
+    ("field", "cure"), [("cost:2.5", "--weights"), ("sid:1", "Delete these fields")]
+)
+@pytest.mark.parametrize("before", ["", "qid:1 "])
+def test_the_fields_of_svmlight_that_change_the_problem_are_named(read, before, field, cure):
+    with pytest.raises(FileError, match=f"line 1: '{field}' .*SVMlight.*{cure}"):
+        read(f"+1 {before}{field} 1:2\n-1 {before}{field} 2:1\n".encode())
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "message"),
+    [
+        ("a.npz", lambda path: np.savez(path, X=X_CLEAN), "a NumPy file.*numpy.load"),
+        ("a.npy", lambda path: np.save(path, X_CLEAN), "a NumPy file.*numpy.load"),
+        ("a.mat", lambda path: scipy.io.savemat(path, {"X": X_CLEAN}), "MATLAB file.*loadmat"),
+        ("a.mtx", lambda path: scipy.io.mmwrite(path, sp.coo_array(X_CLEAN)), "Matrix Market"),
+        ("A.XLSX", lambda path: path.write_bytes(b"PK\3\4\x14\0"), "a workbook.*Excel"),
+        ("a.json.gz", lambda path: path.write_bytes(gzip.compress(b"[[1, 2]]")), "JSON"),
+    ],
+)
+def test_another_format_is_named_with_a_way_to_convert_it(tmp_path, name, save, message):
+    save(tmp_path / name)
+    for encoding in ("utf-8", "latin-1"):
+        with pytest.raises(FileError, match=f"{message}.*save it as CSV"):
+            read_data(tmp_path / name, encoding=encoding)
+
+
+def test_text_under_a_binary_formats_name_is_read(read):
+    assert read(b"0.5\t1\n1.5\t0\n", "export.xls").X.tolist() == [[0.5], [1.5]]
+
+
+@pytest.mark.parametrize("name", ["data", "data.gz"])
+def test_a_write_that_fails_leaves_the_old_file_whole(tmp_path, name):
+    resource = pytest.importorskip("resource")
+    (tmp_path / name).write_bytes(CLEAN)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))
+    try:
+        with pytest.raises(FileError, match="cannot be written"):
+            write_svmlight(tmp_path / name, np.random.RandomState(0).rand(100, 10))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [CLEAN]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links, modes and named pipes")
+def test_writing_keeps_a_link_a_mode_and_a_pipe(tmp_path):
+    file, link, pipe = (tmp_path / name for name in ("file", "link", "pipe"))
+    file.touch(0o600)
+    link.symlink_to(file)
+    write_text(link, "new")
+    assert link.is_symlink()
+    assert (file.read_text(), stat.S_IMODE(file.stat().st_mode)) == ("new", 0o600)
+    os.mkfifo(pipe)
+    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK)) as reader:
+        write_text(pipe, "piped")
+        assert reader.read() == "piped"

@@ -1,15 +1,28 @@
-"""`read_data`: tells the two formats apart, and checks the options of each."""
+"""Data in either format, and the weights of their rows."""
 
 from collections.abc import Sequence
-from typing import get_args
+from typing import Any, get_args
 
+import numpy as np
+
+from cvxsvm._util.arrays import Vector
 from cvxsvm._util.limits import MAX_FEATURES
-from cvxsvm._util.validation import read_option
+from cvxsvm._util.validation import as_floats, read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.dataset import Dataset, Task
+from cvxsvm.io.numerals import fault
 from cvxsvm.io.svmlight import parse_svmlight, resembles_svmlight
 from cvxsvm.io.table import parse_table
-from cvxsvm.io.text import FileError, FilePath, read_text
+from cvxsvm.io.text import FileError, FilePath, read_text, refuse_by_name, write_text
+
+# Text that would pass for a damaged table, or even for a sound one.
+_OTHER_TEXT = {
+    ".arff": ("ARFF", "scipy.io.arff.loadarff"),
+    ".mtx": ("Matrix Market text", "scipy.io.mmread"),
+    **dict.fromkeys((".json", ".jsonl"), ("JSON", "pandas.read_json")),
+    ".xml": ("XML", "pandas.read_xml"),
+    ".html": ("HTML", "pandas.read_html"),
+}
 
 
 def read_data(
@@ -47,6 +60,7 @@ def read_data(
         raise InvalidProblemError(
             f"The number of features must be from 1 to {MAX_FEATURES:,}, not {n_features:,}."
         )
+    refuse_by_name(path, _OTHER_TEXT)
     text = read_text(path, encoding)
     if resembles_svmlight(text):
         if ignore or one_hot or header or decimal == "," or label not in (None, "first", 1, "1"):
@@ -54,13 +68,25 @@ def read_data(
         return parse_svmlight(path, text, task, zero_based, n_features)
     if zero_based is not None or n_features is not None:
         raise FileError(path, "this is a table, so the options for svmlight text do not apply.")
-    return parse_table(
-        path,
-        text,
-        task=task,
-        label=label,
-        ignore=[ignore] if isinstance(ignore, str | int) else ignore,
-        one_hot=[one_hot] if isinstance(one_hot, str | int) else one_hot,
-        header=header,
-        decimal=decimal,
-    )
+    ignore, one_hot = ([one] if isinstance(one, str | int) else one for one in (ignore, one_hot))
+    return parse_table(path, text, task, label, ignore, one_hot, header, decimal)
+
+
+def read_weights(path: FilePath) -> Vector:
+    """Sample weights: one number a line, in the order of the rows."""
+    weights = []
+    for number, line in enumerate(read_text(path).split("\n"), 1):
+        if text := line.partition("#")[0].strip():
+            if cause := fault(text):
+                raise FileError(path, f"the weight {cause}", number)
+            if float(text) < 0:
+                raise FileError(path, "the weight is negative. Use 0 to leave a row out.", number)
+            weights.append(float(text))
+    if not weights:
+        raise FileError(path, "the file holds no weights. Expected one number a line.")
+    return np.array(weights)
+
+
+def write_weights(path: FilePath, weights: Any) -> None:
+    values = as_floats(weights, "weights").ravel().tolist()
+    write_text(path, "".join(f"{value!r}\n" for value in values))

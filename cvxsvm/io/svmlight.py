@@ -19,7 +19,13 @@ from cvxsvm.io.text import FileError, FilePath, quoted, write_text
 
 _ROW = re.compile(rf"({NUMERAL}+)(?:\s+qid:[0-9]+)?((?:\s+[0-9]+:{NUMERAL}+)*)")
 _CONTENT = re.compile(r"^[ \t]*([^\s#][^\n#]{0,200})", re.MULTILINE)
-_START_OF_ROW = re.compile(r"[-+]?[\w.,:]+(?:[-+][0-9]+)?\s+(?:qid|-?[0-9]+):")
+_START_OF_ROW = re.compile(r"[-+]?[\w.,:]+(?:[-+][0-9]+)?\s+(?:qid|sid|cost|-?[0-9]+):")
+
+# SVMlight's own fields. Ignoring them would solve another problem.
+_CURES = {
+    "cost": "is SVMlight's weight of a row. Move these numbers to a file for --weights.",
+    "sid": "makes rows share a slack in SVMlight. Delete these fields to give each its own.",
+}
 
 
 def resembles_svmlight(text: str) -> bool:
@@ -79,7 +85,7 @@ def parse_svmlight(
         raise _refusal(path, lines, line_numbers[np.argmax(X.indptr != starts) - 1])
     X.eliminate_zeros()
 
-    has_qid = "qid:" in lines[line_numbers[0] - 1].partition("#")[0]
+    has_qid = any("qid:" in line.partition("#")[0] for line in lines)
     notes = ["the qid fields are ignored"] * has_qid
     if line_numbers[-1] == len(lines) and y.size > 5:
         notes += _signs_of_a_cut(path, np.diff(starts), len(lines))
@@ -123,6 +129,8 @@ def _refusal(path: FilePath, lines: list[str], number: int) -> Exception:
     seen = set()
     for field in fields:
         digits, colon, value = field.partition(":")
+        if colon and digits in _CURES:
+            return FileError(path, f"{quoted(field)} {_CURES[digits]}", number)
         if not colon or not re.fullmatch("[0-9]+", digits):
             cause = f"{quoted(field)} is not index:value, with a whole index that is not negative."
             return FileError(path, cause, number)
@@ -166,10 +174,13 @@ def _shortest(value: float) -> str:
 
 
 def row_numbers(X: Points) -> Indices | None:
-    """In LIBSVM's layout of a Gram matrix, column 0 numbers the rows. None for any other matrix."""
+    """In LIBSVM's layout of a Gram matrix, column 0 names each row's own column; else None.
+
+    The rows may be any sample of a larger matrix.
+    """
     n, d = X.shape
     numbers = dense(X[:, [0]]).ravel()
-    in_layout = d == n + 1 and np.array_equal(np.sort(numbers), np.arange(1, n + 1))
+    in_layout = d != n and np.all((numbers >= 1) & (numbers < d) & (numbers % 1 == 0))
     return numbers.astype(np.intp) if in_layout else None
 
 

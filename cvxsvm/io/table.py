@@ -25,7 +25,6 @@ _SHOWN = 6  # Items of a list in a note.
 def parse_table(
     path: FilePath,
     text: str,
-    *,
     task: Task,
     label: str | int | None,
     ignore: Sequence[str | int],
