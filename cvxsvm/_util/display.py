@@ -2,6 +2,7 @@
 
 import html
 import math
+import sys
 import textwrap
 from abc import ABC, abstractmethod
 from fractions import Fraction
@@ -28,7 +29,7 @@ class Reportable(ABC):
         """The result as plain data that `json.dumps` accepts in strict mode."""
 
     def __repr__(self) -> str:
-        return f"<{self.title()}>"
+        return printable(f"<{self.title()}>")
 
     def __str__(self) -> str:
         rows = self.report_rows()
@@ -43,7 +44,7 @@ class Reportable(ABC):
                 subsequent_indent=" " * len(lead),
                 break_on_hyphens=False,
             )
-        return "\n".join(lines)
+        return printable("\n".join(lines))
 
     def _repr_html_(self) -> str:
         left = 'style="text-align:left"'
@@ -52,6 +53,12 @@ class Reportable(ABC):
             for label, text in self.report_rows()
         )
         return f"<table><caption {left}>{html.escape(self.title())}</caption>{body}</table>"
+
+
+def printable(text: str) -> str:
+    """The text with an escape for each character that standard output cannot encode."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def plain(value: Any) -> Any:
