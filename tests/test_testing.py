@@ -173,3 +173,42 @@ def test_exporting_onto_a_file_is_refused(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(io.FileError, match="cannot be created"):
         testing.export_catalogue(tmp_path / "file")
+
+
+FEW = {"everything": False, "kernels": "rbf", "sample_weight": False, "class_weight": False}
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["catalogue.json", "overlap-rbf/answer.json"])
+@pytest.mark.parametrize("theirs", [b"{}", b"[1]", b'{"sha256": 3}', b"\xff"])
+def test_an_export_replaces_no_file_of_someone_elses(tmp_path, name, theirs):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_bytes(theirs)
+    with pytest.raises(io.FileError, match=f"{name.split('/')[-1]}: .* nothing was written"):
+        testing.export_catalogue(tmp_path, **FEW)
+    assert contents(tmp_path) == {tmp_path / name: theirs}
+
+
+@pytest.mark.parametrize("name", ["catalogue.json", "overlap-rbf/answer.json"])
+def test_an_export_replaces_no_file_that_was_edited(tmp_path, name):
+    testing.export_catalogue(tmp_path, **FEW)
+    (tmp_path / name).write_text((tmp_path / name).read_text().replace("{", '{"mine": 1,', 1))
+    before = contents(tmp_path)
+    with pytest.raises(io.FileError, match="nothing was written"):
+        testing.export_catalogue(tmp_path, **FEW)
+    assert contents(tmp_path) == before
+
+
+def test_an_export_replaces_its_own_files_and_leaves_others(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:  # As an older release might have written them.
+        patch.setitem(testing.export.CASE_FORMAT, "older", True)
+        testing.export_catalogue(tmp_path, **FEW)
+    case, mine = (tmp_path / "overlap-rbf" / name for name in ("problem.json", "mine.json"))
+    assert "older" in case.read_text()
+    mine.write_text("mine")
+    testing.export_catalogue(tmp_path, **FEW | {"sample_weight": True})
+    assert "older" not in case.read_text()
+    assert mine.read_text() == "mine"

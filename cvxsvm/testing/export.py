@@ -1,16 +1,20 @@
 """The catalogue as files, for solvers in other languages. docs/formats.md gives the format."""
 
 import dataclasses
+import hashlib
 import json
+import os
 import shlex
+from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
 import cvxsvm
 from cvxsvm._util.display import plain
-from cvxsvm.io import FileError, write_answer, write_svmlight, write_weights
+from cvxsvm.io import FileError, read_text, write_answer, write_svmlight, write_weights
 from cvxsvm.io.text import FilePath, write_text
 from cvxsvm.testing.cases import Case, all_cases
 from cvxsvm.testing.selection import KERNELS, catalogue
@@ -18,23 +22,63 @@ from cvxsvm.testing.selection import KERNELS, catalogue
 CASE_FORMAT = {"format": "cvxsvm-case", "version": 1}
 INDEX_FORMAT = {"format": "cvxsvm-catalogue", "version": 1}
 
+_INDEX = "catalogue.json"
+
 
 def export_catalogue(folder: FilePath, **filters: Any) -> list[Path]:
     """Write a folder for each problem, with its certified answer, and return those folders.
 
-    The filters are those of `catalogue`, but by default every problem is written.
+    The filters are those of `catalogue`, but by default every problem is written. If that would
+    replace a file that is not as an export left it, nothing is written.
     """
     names, root = catalogue(**{"everything": True, **filters}), Path(folder)
-    folders = [_export(case, root / case.name) for case in all_cases() if case.name in names]
-    _write_json(root / "catalogue.json", INDEX_FORMAT | {"cases": list(names)})
-    return folders
+    with TemporaryDirectory() as draft:
+        folders = [
+            _export(case, Path(draft, case.name)) for case in all_cases() if case.name in names
+        ]
+        paths = (path for each in folders for path in sorted(each.iterdir()))
+        texts = {path.relative_to(draft).as_posix(): read_text(path) for path in paths}
+    texts[_INDEX] = _index({name: _digest(text) for name, text in texts.items()})
+    _require_ours(root, texts)
+    for name, text in texts.items():
+        try:
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError((root / name).parent, f"cannot be created: {error.strerror}.") from None
+        write_text(root / name, text)
+    return [root / each.name for each in folders]
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _index(digests: dict[str, str]) -> str:
+    cases = list(dict.fromkeys(name.partition("/")[0] for name in digests))
+    return json.dumps(INDEX_FORMAT | {"cases": cases, "sha256": digests}, indent=2) + "\n"
+
+
+def _require_ours(root: Path, texts: dict[str, str]) -> None:
+    """A file may be replaced if it holds its new text already, or what the index records."""
+    recorded: dict[str, str] = {}
+    with suppress(ValueError, LookupError, TypeError, AttributeError):  # None, or someone else's.
+        digests = json.loads(read_text(root / _INDEX))["sha256"]
+        recorded = digests | {_INDEX: _digest(_index(digests))}
+    for name, text in texts.items():
+        with suppress(FileError):  # What cannot be read as text is not ours.
+            if not os.path.lexists(root / name):
+                continue
+            if _digest(read_text(root / name)) in (_digest(text), recorded.get(name)):
+                continue
+        raise FileError(
+            root / name,
+            "this file is not recorded as an export's, or was changed since, so nothing was "
+            "written. Move it away, or choose another folder.",
+        )
 
 
 def _export(case: Case, folder: Path) -> Path:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(folder, f"cannot be created: {error.strerror}.") from None
+    folder.mkdir()
     problem = case.problem
     solution = cvxsvm.solve(problem, progress=False)
     kernel: Any = problem.kernel
