@@ -1,5 +1,6 @@
 """scikit-learn's estimators: healthy ones pass, damaged ones fail, others are refused."""
 
+import pickle
 import subprocess
 import sys
 
@@ -9,11 +10,12 @@ import pytest
 import scipy.sparse as sp
 from adapter_cases import classes, codes, targets, weights
 from sklearn.compose import make_column_transformer
+from sklearn.decomposition import NMF, PCA
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 from cvxsvm import InvalidProblemError, check_model, from_model, solve
@@ -260,3 +262,46 @@ def test_adapters_load_no_other_library():
         "assert not {'sklearn', 'libsvm', 'liblinear', 'cvxpy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sp.csr_matrix])
+@pytest.mark.parametrize(
+    "step",
+    [StandardScaler(copy=False, with_mean=False), FunctionTransformer(lambda X: X.__imul__(2))],
+)
+def test_a_step_that_works_in_place_leaves_the_callers_X_alone(step, form):
+    X, y = classes(2)
+    model, mine = make_pipeline(step, SVC()).fit(form(X.copy()), y), form(X.copy())
+    assert check_model(model, mine, y).ok
+    assert np.array_equal(mine.toarray() if sp.issparse(mine) else mine, X)
+
+
+def test_a_step_that_overwrote_X_in_the_fit_is_named():
+    X, y = classes(2)
+    model = make_pipeline(StandardScaler(copy=False), SVC()).fit(X, y)
+    with pytest.raises(InvalidProblemError, match="'standardscaler' has copy=False"):
+        check_model(model, X, y)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("last", [SVC(), LinearSVC(C=100, dual=False, tol=1e-10)])
+@pytest.mark.parametrize(
+    "step", [PCA(3, svd_solver="randomized", iterated_power=0), NMF(3, max_iter=3)]
+)
+def test_a_step_that_cannot_repeat_its_fit_is_named(step, last):
+    X, y = classes(2, d=40)
+    X = np.abs(X + 9 * np.random.default_rng(0).normal(size=X.shape))
+    model = make_pipeline(step.set_params(random_state=0), last).fit(X, y)
+    step.set_params(random_state=None)
+    fitted, generator = step.components_.copy(), pickle.dumps(np.random.get_state())  # noqa: NPY002
+    with pytest.raises(InvalidProblemError, match=rf"\({type(step).__name__}\) gives other rows"):
+        check_model(model, X, y)
+    assert np.array_equal(step.components_, fitted)
+    assert pickle.dumps(np.random.get_state()) == generator  # noqa: NPY002
+
+
+def test_a_wrong_model_after_an_exact_pca_still_fails():
+    X, y = classes(2)
+    model = make_pipeline(PCA(2), SVC()).fit(X, y)
+    assert check_model(model, X, y).ok
+    assert check_model(model.set_params(svc__C=5), X, y).verdict == "fail"

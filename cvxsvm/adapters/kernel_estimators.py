@@ -12,8 +12,8 @@ from cvxsvm._util.validation import as_points
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.fitted import Fitted
 from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
-from cvxsvm.adapters.matching import distance
-from cvxsvm.adapters.reading import Part, Reading
+from cvxsvm.adapters.matching import FLOAT32_ROOM, distance
+from cvxsvm.adapters.reading import OtherRowsError, Part, Reading
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear, Precomputed
 from cvxsvm.multiclass import class_weights, known_weights, one_vs_one
@@ -79,7 +79,8 @@ def _points_and_kernel(fitted: Fitted) -> tuple[Points, Kernel]:
     if isinstance(kernel, Kernel) and fitted.convention == "cvxsvm":
         return fitted.points(), kernel
     if callable(kernel):  # As in the fit, X need not be numbers: only the kernel reads it.
-        return as_points(kernel(fitted.X, fitted.X), "k(X, X)"), Precomputed()
+        own = copy.deepcopy(fitted.X)  # The kernel may work in place.
+        return as_points(kernel(own, own), "k(X, X)"), Precomputed()
     X = fitted.points()
     gamma, degree, coef0 = (getattr(fitted.model, k, None) for k in ("gamma", "degree", "coef0"))
     if isinstance(gamma, str):  # Libraries differ in what "scale" means; this is the value used.
@@ -103,8 +104,8 @@ def _support(fitted: Fitted, X: Points, weights: Vector, precomputed: bool) -> t
         vectors = as_points(fitted.get("support_vectors_"), "support_vectors_")
         if rows is not listed and kept.size < n:
             rows = min(rows, listed, key=lambda choice: distance(X[choice], vectors))
-        if distance(X[rows], vectors) > 1e-6:  # Room for a library that holds X in float32.
-            raise InvalidProblemError(
+        if distance(X[rows], vectors) > FLOAT32_ROOM:
+            raise OtherRowsError(
                 f"This {fitted.name}'s `support_vectors_` are not the rows of X that `support_` "
                 "lists. Pass X exactly as it was in the fit (same rows, order and scaling), and "
                 "sample_weight if the fit had one."

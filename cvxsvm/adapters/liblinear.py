@@ -80,14 +80,14 @@ def parse_liblinear(path: FilePath, lines: list[Line]) -> LiblinearModel:
         if len(words) != width:
             cause = f"the line has {len(words):,} weights, where the model needs {width:,}."
             raise FileError(path, cause, number)
-        weights.append(text.floats(words, "a weight", number))
+        weights.append(text.results(words, "a weight", number))
     return LiblinearModel(
         task=task,
         loss=loss,
         labels=labels,
         weights=np.reshape(weights, (-1, width)),
         bias=bias,
-        rho=text.number("rho") if task == "unlabelled" else 0.0,
+        rho=float(text.rho(1)[0]) if task == "unlabelled" else 0.0,
         path=path,
         labels_at=text.place("label"),
     )
@@ -167,6 +167,7 @@ def _intercept(model: LiblinearModel, unstored: Unstored) -> dict[str, Any]:
     return {"intercept": intercept, "intercept_scaling": scaling}
 
 
+@np.errstate(all="ignore")  # The weights of a failed fit may be infinite.
 def _answers(model: LiblinearModel, X: Points, subject: str) -> list[Answer]:
     """A sparse file does not show its last columns if they are empty, so the widths may differ."""
     count, d = model.feature_count, X.shape[1]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
 from cvxsvm._util.validation import as_points, as_vector
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.kernel_estimators import KINDS
@@ -46,7 +46,8 @@ def read_libsvm(
         need = y = as_vector(layouts.required(y), "y", n)
     if precomputed:
         X, numbers = _gram(X)
-        vectors, support = None, _numbered_rows(model, numbers)
+        vectors = None  # A support vector is only its row's number, which a sample may repeat.
+        support = _rows(model, as_points(numbers[:, None]), model.vectors[:, [0]], labels, need)
     else:
         numbers = np.arange(X.shape[1]) + first_index
         vectors = _vectors(model, first_index, X.shape[1])
@@ -66,7 +67,7 @@ def read_libsvm(
             return _from_vectors(model, parts, X[rows], vectors, support, n), None
         points = as_dicts(X[rows], numbers)
         if precomputed:  # LIBSVM finds a kernel value by its position, so none may be left out.
-            points = [dict.fromkeys(range(n + 1), 0.0) | point for point in points]
+            points = [dict.fromkeys(range(numbers.max() + 1), 0.0) | point for point in points]
         values, predictions = zip(*map(model.ask, points), strict=True)
         return values, None if model.task == "regression" else predictions
 
@@ -128,16 +129,6 @@ def _gram(X: Points) -> tuple[Points, Indices]:
             f"{d:,}. A first column that numbers the rows from 1 is allowed."
         )
     return X, np.arange(1, n + 1)
-
-
-def _numbered_rows(model: LibsvmModel, numbers: Indices) -> Indices:
-    unused = {number: row for row, number in enumerate(numbers.tolist())}
-    rows = []
-    for k, number in enumerate(dense(model.vectors[:, [0]]).ravel().tolist()):
-        if number not in unused:
-            raise model.error(k, f"0:{number:g} is not an unused row from 1 to {numbers.size}.")
-        rows.append(unused.pop(number))
-    return np.array(rows, np.intp)
 
 
 def _vectors(model: LibsvmModel, first_index: int, width: int) -> Points:

@@ -76,7 +76,7 @@ def parse_libsvm(path: FilePath, lines: list[Line]) -> LibsvmModel:
     if not labels and text.integer("nr_class") != 2:
         raise text.error("nr_class", "nr_class must be 2 in a model that has no classes.")
     width = max(len(labels) - 1, 1)
-    rho = text.numbers("rho", math.comb(width + 1, 2))
+    rho = text.rho(math.comb(width + 1, 2))
     text.require_rows(total, "support vectors")
 
     coef = []
@@ -84,7 +84,7 @@ def parse_libsvm(path: FilePath, lines: list[Line]) -> LibsvmModel:
         if len(words) < width:
             cause = f"a support vector needs {width} coefficients, but the line ends before."
             raise FileError(path, cause, number)
-        coef.append(text.floats(words[:width], "a coefficient", number))
+        coef.append(text.results(words[:width], "a coefficient", number))
     return LibsvmModel(
         kind=kind,
         kernel=kernel,

@@ -12,6 +12,7 @@ from cvxsvm._util.limits import MAX_FEATURES
 from cvxsvm.errors import InvalidProblemError
 
 _DIGITS = 8  # Of each value of a support vector in a LIBSVM file.
+FLOAT32_ROOM = 1e-6  # The `distance` between copies of a table, if one is held in float32.
 
 
 def distance(A: Points, B: Points) -> float:

@@ -1,29 +1,38 @@
 """What LIBSVM's and LIBLINEAR's model files share: lines of `key values`, a marker, then rows."""
 
+import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from cvxsvm._util.arrays import Vector
-from cvxsvm.io.numerals import fault
+from cvxsvm.io.numerals import fault, to_number
 from cvxsvm.io.text import FileError, FilePath, quoted, read_text
 
 Line = tuple[int, list[str]]  # Its number in the file, and its words.
 
+_NAN_AND_INFINITY = re.compile(r"(?ai)([-+]?(?:nan|inf))(?:inity|\([a-z]*\))?")  # As C prints them.
 
-def read_lines(path: FilePath) -> list[Line]:
-    """The lines that are not blank."""
+
+def read_model_text(path: FilePath) -> str:
     try:
-        text = read_text(path)
+        return read_text(path)
     except FileError as error:
         if "text." not in error.cause:
             raise
         raise FileError(
             path,
-            "this is not a LIBSVM or LIBLINEAR model, which is UTF-8 text. A pickled estimator is "
-            "never loaded here: load it yourself, and pass the object to check_model.",
+            "this is not UTF-8 text, as a LIBSVM or LIBLINEAR model or a JSON answer is. If it is "
+            "UTF-16, as PowerShell's > writes, save it as UTF-8. A pickled estimator is never "
+            "loaded here: load it yourself, and pass the object to check_model.",
         ) from None
+
+
+def read_lines(path: FilePath) -> list[Line]:
+    """The lines that are not blank."""
+    text = read_model_text(path)
     lines = [(k, words) for k, line in enumerate(text.split("\n"), 1) if (words := line.split())]
     if not lines:
         raise FileError(path, "the file is empty. Expected a LIBSVM or LIBLINEAR model.", 1)
@@ -81,8 +90,14 @@ class ModelText:
         return word
 
     def numbers(self, key: str, count: int) -> Vector:
-        words = self.words(key, count)
-        return np.array(self.floats(words, key, self.header[key][0]))
+        """Settings, which must be finite."""
+        for word in (words := self.words(key, count)):
+            if cause := fault(word):
+                raise self.error(key, f"{key} {cause.partition('. ')[0].removesuffix('.')}.")
+        return np.array([float(word) for word in words])
+
+    def rho(self, count: int) -> Vector:
+        return np.array(self.results(self.words("rho", count), "rho", self.header["rho"][0]))
 
     def number(self, key: str) -> float:
         return float(self.numbers(key, 1)[0])
@@ -107,12 +122,19 @@ class ModelText:
         """How a message about this header line begins."""
         return str(self.error(key, "")) if key in self.header else ""
 
-    def floats(self, words: list[str], name: str, line: int) -> list[float]:
+    def results(self, words: list[str], name: str, line: int) -> list[float]:
+        """What the fit found. NaN or infinity is a failed fit, for the check to judge."""
+        values = []
         for word in words:
-            if cause := fault(word):
-                reason = cause.partition(". ")[0].removesuffix(".")
-                raise FileError(self.path, f"{name} {reason}.", line)
-        return [float(word) for word in words]
+            if special := _NAN_AND_INFINITY.fullmatch(word):
+                values.append(float(special[1]))
+            elif math.isnan(value := to_number(word)):
+                raise FileError(
+                    self.path, f"{name} is {quoted(word)}, which is not a number.", line
+                )
+            else:
+                values.append(value)
+        return values
 
     def require_rows(self, count: int, noun: str) -> None:
         if len(self.body) > count:

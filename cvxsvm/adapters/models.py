@@ -15,8 +15,8 @@ from cvxsvm.adapters.liblinear import (
 from cvxsvm.adapters.libsvm import read_libsvm
 from cvxsvm.adapters.libsvm_model import LibsvmModel, from_libsvm_object, parse_libsvm
 from cvxsvm.adapters.model_text import read_lines
-from cvxsvm.adapters.reading import Part, Reading, Unstored
-from cvxsvm.adapters.wrappers import unwrapped
+from cvxsvm.adapters.reading import OtherRowsError, Part, Reading, Unstored
+from cvxsvm.adapters.wrappers import hints_about, require_repeatable, transformed, unwrapped
 from cvxsvm.checking import Report, check
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FilePath
@@ -74,6 +74,8 @@ def check_model(
     about = about if len(parts) == 1 else f"{len(parts)} sub-problems of {n:,} × {d:,}"
     named = {part.name: _in_rows_of_X(r, part) for part, r in zip(parts, reports, strict=True)}
     report = Report.combine(named, f"{reading.name}, {about}")
+    if not report.ok:
+        require_repeatable(unwrapped(model)[1], X, y)
     hints = () if report.ok else reading.hints
     return replace(report, notes=(*reading.notes, *hints, *report.notes))
 
@@ -107,9 +109,14 @@ def _read(
             return read_libsvm(model, X, y, sample_weight, unstored)
         return read_liblinear(model, X, y, sample_weight, unstored)
 
-    model, X, hints = unwrapped(model, X)
+    model, steps = unwrapped(model)
     Unstored(type(model).__name__, unstored).finish()
-    reading = read_estimator(model, X, y, sample_weight, convention)
+    rows, hints = transformed(steps, X), hints_about(steps)
+    try:
+        reading = read_estimator(model, rows, y, sample_weight, convention)
+    except OtherRowsError as error:
+        require_repeatable(steps, X, y)
+        raise InvalidProblemError(" ".join([str(error), *hints])) from None
     return replace(reading, hints=(*reading.hints, *hints))
 
 

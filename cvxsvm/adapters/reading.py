@@ -53,6 +53,10 @@ class MissingSettingError(InvalidProblemError):
         self.names = names
 
 
+class OtherRowsError(InvalidProblemError):
+    """The model's support vectors are not rows of the data."""
+
+
 class Unstored:
     """Each setting is taken once; one that is left over was a mistake."""
 
