@@ -2,12 +2,15 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
-from cli_support import run_among_files  # noqa: F401
+from cli_support import X, Y, run_among_files  # noqa: F401
 from liblinear import liblinearutil
 from libsvm import svmutil
+
+from cvxsvm import check_model
 
 
 def train_libsvm(data, options):
@@ -98,7 +101,7 @@ class Trap:
 @pytest.mark.parametrize("protocol", [0, 5])
 def test_a_pickle_is_never_loaded(run, protocol):
     Path("model").write_bytes(pickle.dumps(Trap(), protocol))
-    run("check two model -C 1", status=2)
+    assert "LIBSVM" in run("check two model -C 1", status=2)
     assert not Path("made").exists()
 
 
@@ -108,3 +111,50 @@ def test_every_exported_answer_passes_with_its_own_options(run):
     for case in cases:
         run(f"check out/{case}/data.svm out/{case}/answer.json @out/{case}/options.txt")
     assert "cannot be created" in run("catalogue two", status=2)
+
+
+def test_only_the_kernel_parameters_that_are_given_are_compared(run):
+    train_libsvm("two", "-q -t 1 -d 2 -g 0.25 -r 1")
+    for options in ("--degree 2", "--kernel poly", "--coef0 1", "--kernel poly(degree=2)"):
+        assert "PASS" in run(f"check two model -C 1 {options}")
+    for options in ("--degree 3", "--gamma scale", "--kernel poly(3)", "--kernel rbf"):
+        assert "but the options say" in run(f"check two model -C 1 {options}", status=2)
+
+
+@pytest.mark.parametrize("word", ["inf", "-inf", "nan", "-nan", "-nan(ind)", "1e300"])
+@pytest.mark.parametrize(
+    ("train", "options", "place"),
+    [
+        (train_libsvm, "-C 1", r"(?<=rho )\S+"),
+        (train_libsvm, "-C 1", r"(?<=SV\n)\S+"),
+        (train_liblinear, "-C 1", r"(?<=\nw\n)\S+"),
+    ],
+)
+def test_a_fit_that_blew_up_is_refuted_and_not_bad_input(run, train, options, place, word):
+    train("two", "-q")
+    Path("model").write_text(re.sub(place, word, Path("model").read_text(), count=1))
+    assert run(f"check two model {options} --json", status=1)["verdict"] == "fail"
+
+
+def test_libsvms_own_failed_fit_is_refuted(run):
+    Path("same").write_text("1 1:1\n-1 1:1\n" * 2)  # ν-SVC divides by a margin of 0.
+    train_libsvm("same", "-q -s 1 -t 0")
+    assert re.search("rho -?(inf|nan)", Path("model").read_text())
+    assert "FAIL" in run("check same model --nu 0.5 --plot picture.png", status=1)
+
+
+@pytest.mark.parametrize("rows", [range(39, 0, -3), [*range(20), *range(5, 15)]])
+def test_a_sample_of_a_precomputed_kernel_file(run, rows):
+    K = X @ X.T
+    lines = (" ".join(f"{j}:{k}" for j, k in enumerate([i + 1, *K[i]])) for i in rows)
+    Path("gram").write_text(
+        "".join(f"{Y[i]} {text}\n" for i, text in zip(rows, lines, strict=True))
+    )
+    y, x = svmutil.svm_read_problem("gram")
+    model = svmutil.svm_train(svmutil.svm_problem(y, x, isKernel=True), "-q -t 4 -e 1e-8")
+    svmutil.svm_save_model("model", model)
+    assert check_model(model, x, y).ok
+    assert "PASS" in run("check gram model -C 1")
+    run("check gram model -C 0.01", status=1)
+    b = run("solve gram --kernel precomputed --json")["b"]
+    assert b == pytest.approx(-model.rho[0], abs=1e-5)

@@ -102,3 +102,10 @@ def test_a_report_survives_an_ascii_terminal_and_data_may_be_piped():
     )
     assert (result.returncode, result.stderr) == (0, b"")
     assert b"Certified" in result.stdout
+
+
+@pytest.mark.parametrize("redirection", ["2>&-", "2</dev/null"])
+def test_the_status_survives_an_unwritable_stderr(tmp_path, redirection):
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", *COMMAND, "solve", "absent"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True)
+    assert (result.returncode, result.stdout) == (2, b"")

@@ -11,6 +11,7 @@ from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 
 from cvxsvm import kernels
 from cvxsvm.cli import main
+from cvxsvm.cli.parser import with_option_files
 
 
 def test_solve_prints_what_was_read_and_the_certified_optimum(run):
@@ -145,6 +146,8 @@ BAD_INPUT = [
     ("solve two --plot absent/picture.png", "folder does not exist"),
     ("solve three --plot picture.png", "these classes make 3"),
     ("compare three --time-limit -1", "time_limit must be a positive number"),
+    ("consistency --sizes 50 99999999999999999999", "at most 10,000,000"),
+    ("consistency --repeats 99999999999999999999", "at most 10,000,000"),
 ]
 
 
@@ -158,3 +161,30 @@ def test_a_fault_of_ours_is_not_reported_as_a_refuted_answer(monkeypatch, capsys
     monkeypatch.setattr("cvxsvm.cli.commands.solve.run", lambda args: 1 / 0)
     assert main(["solve", "two"]) == 3
     assert "ZeroDivisionError" in capsys.readouterr().err
+
+
+def test_the_words_of_an_options_file_are_taken_as_typed(run):
+    Path("options").write_text(
+        "--weights data\\w#1.txt # it's a comment\n"
+        "--plot \"C:\\my plots\\a.png\" --ignore '#' --label \\\\server\\n"
+    )
+    assert with_option_files(["@options"]) == [
+        "--weights=data\\w#1.txt",
+        *("--plot", "C:\\my plots\\a.png", "--ignore", "#", "--label", "\\\\server\\n"),
+    ]
+
+
+def test_utf_16_is_refused_with_a_cure_that_works(run):
+    Path("wide").write_text("x\tlabel\n-1\ta\n1\tb\n", encoding="utf-16")
+    assert "--encoding: utf-16" in run("solve wide", status=2)
+    assert run("solve wide --encoding utf-16 -C inf --json")["objective"] == pytest.approx(1 / 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "status"), [("", 0), ("--class-weight c=1", 2), ("--one-hot 9", 2), ("\x1b[2J", 2)]
+)
+def test_no_control_character_reaches_the_terminal(run, options, status):
+    Path("a\x1b[2J").write_text("x\x1b[2J,label\n-1,a\x1b[2J\n1,b\x9b\x07\n")
+    text = run(f"solve a\x1b[2J {options}", status=status)
+    assert "\\x1b[2J" in text
+    assert text.strip().isprintable()

@@ -4,6 +4,8 @@ import ast
 import dataclasses
 import re
 from argparse import Namespace
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from cvxsvm import kernels
@@ -39,11 +41,17 @@ _SPELLINGS = {
 _LONGEST_FORMULA = 400
 
 
-def kernel_from(args: Namespace, X: Points | None, default: str = "linear") -> kernels.Kernel:
-    """Without X, a gamma that is not given is the kernel's own default."""
+def kernel_from(
+    args: Namespace, X: Points | None, default: str = "linear", stored: kernels.Kernel | None = None
+) -> kernels.Kernel:
+    """A parameter that is not given is that of `stored`, if that is a kernel of the same kind.
+
+    Otherwise gamma is "scale" or, without X, the kernel's own default.
+    """
+    named = partial(_named, X=X, stored=stored)
     text, options = (args.kernel or default).strip(), given(args, *PARAMETERS)
     if re.fullmatch(r"[\w-]*", text):
-        return _named(text, [], options, X)
+        return named(text, [], options)
     if options:
         raise InvalidProblemError(
             f"{flag(next(iter(options)))} cannot go with a formula. Write it inside, as in "
@@ -53,7 +61,7 @@ def kernel_from(args: Namespace, X: Points | None, default: str = "linear") -> k
         if len(text) > _LONGEST_FORMULA:
             raise ValueError
         formula = ast.parse(re.sub("(?i)-(?=fourier)", "_", text), mode="eval").body
-        kernel = _value(formula, X)
+        kernel = _value(formula, named)
     except InvalidProblemError:
         raise
     except (SyntaxError, ValueError, TypeError, OverflowError):
@@ -66,23 +74,25 @@ def kernel_from(args: Namespace, X: Points | None, default: str = "linear") -> k
     return kernel
 
 
-def _value(node: ast.expr, X: Points | None) -> Any:
+def _value(node: ast.expr, named: Callable[..., Any]) -> Any:
     match node:
         case ast.BinOp(left, ast.Add(), right):
-            return _value(left, X) + _value(right, X)
+            return _value(left, named) + _value(right, named)
         case ast.BinOp(left, ast.Mult(), right):
-            return _value(left, X) * _value(right, X)
+            return _value(left, named) * _value(right, named)
         case ast.Name(name):
-            return _named(name, [], {}, X)
+            return named(name, [], {})
         case ast.Call(ast.Name(name), values, keywords):
-            named = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
-            return _named(name, [ast.literal_eval(value) for value in values], named, X)
+            options = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in keywords}
+            return named(name, [ast.literal_eval(value) for value in values], options)
         case ast.Constant(int(number) | float(number)):
             return float(number)
     raise ValueError
 
 
-def _named(spelling: str, values: list[Any], options: dict[str, Any], X: Points | None) -> Any:
+def _named(
+    spelling: str, values: list[Any], options: dict[str, Any], X: Points | None, stored: Any
+) -> Any:
     if (name := _SPELLINGS.get(spelling.lower().replace("-", "_"))) is None:
         raise InvalidProblemError(
             f"There is no kernel {quoted(spelling)}. Choose from {', '.join(KERNELS)}."
@@ -96,6 +106,8 @@ def _named(spelling: str, values: list[Any], options: dict[str, Any], X: Points 
             f"{unused[0]}. Drop that, or choose another --kernel."
         )
     options = dict(zip(takes, values, strict=False)) | options
+    if type(stored) is KERNELS[name]:
+        options = {parameter: getattr(stored, parameter) for parameter in takes} | options
     if "gamma" in takes and (X is not None or "gamma" in options):
         options["gamma"] = _gamma(options.get("gamma", "scale"), X)
     return KERNELS[name](**options)

@@ -16,6 +16,7 @@ _KERNEL_HELP = (
     "weak-fourier, precomputed; or a formula such as 'rbf(0.5) + 2 * poly(degree=2)'"
 )
 _STATUS = "exit status: 0 certified or passed; 1 refuted or not certified; 2 bad input"
+_QUOTED_OR_COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?<!\S)#.*""")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -168,12 +169,14 @@ def with_option_files(argv: Sequence[str]) -> list[str]:
 
 
 def _options_in(path: str) -> Iterator[str]:
-    """Its words, quoted as for a shell. A file of weights is looked for beside it."""
+    """Its words, which may be quoted. A file of weights is looked for beside it."""
     from cvxsvm.io.text import FileError, read_text  # Loads NumPy, which --help should not.
 
-    text = read_text(path)
+    lexer = shlex.shlex(_QUOTED_OR_COMMENT.sub(r"\1", read_text(path)), posix=True)
+    # A backslash belongs to a Windows path, and a # inside a word to that word.
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
     try:
-        words = iter(shlex.split(text, comments=True))
+        words = iter(list(lexer))
     except ValueError as error:
         raise FileError(path, f"{error}.") from None
     for word in words:

@@ -89,7 +89,7 @@ def _class_weight(text: str, data: Dataset) -> tuple[Any, float]:
     classes = list(data.classes()) if data.y is not None else []
     labels = [label for label in classes if label in (name, to_number(name))]
     if not labels or np.isnan(to_number(weight)):
-        listed = ", ".join(map(str, classes[:12]))
+        listed = ", ".join(quoted(c) if isinstance(c, str) else str(c) for c in classes[:12])
         raise InvalidProblemError(
             f"--class-weight must be 'balanced' alone, or LABEL=WEIGHT with a label of the data "
             f"({listed}), not {quoted(text)}."

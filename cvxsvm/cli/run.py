@@ -3,16 +3,21 @@
 import io
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+from typing import TextIO
 
 from cvxsvm.cli.parser import build_parser, with_option_files
 from cvxsvm.errors import CvxSVMError, NotCertifiedError
 
 PASSED, REFUTED, BAD_INPUT, FAULT = 0, 1, 2, 3
 INTERRUPTED, PIPE_CLOSED = 130, 141  # What a shell reports for SIGINT and SIGPIPE.
+
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -32,7 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return PIPE_CLOSED
     except Exception:
         # Left alone, Python would exit with 1, which says that an answer was refuted.
-        traceback.print_exc()
+        with suppress(OSError):
+            _write(sys.stderr, traceback.format_exc())
         return FAULT
 
 
@@ -57,15 +63,27 @@ def _run(argv: Sequence[str]) -> int:
 
 def _show(text: str) -> None:
     try:
-        print(text, end="", flush=True)
+        _write(sys.stdout, text)
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        # Python flushes once more on its way out, and would complain then.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
-            raise
         raise CvxSVMError(f"the output cannot be written: {error.strerror}.") from None
 
 
 def _complain(message: str, status: int) -> int:
-    print("cvxsvm:", *message.splitlines(), file=sys.stderr)
+    with suppress(OSError):  # The status must still say what happened.
+        _write(sys.stderr, f"cvxsvm: {' '.join(message.splitlines())}\n")
     return status
+
+
+def _write(stream: TextIO | None, text: str) -> None:
+    """Control characters are escaped: from a file or its name, they could drive the terminal."""
+    if stream is None:  # It was closed before the program started.
+        return
+    try:
+        stream.write(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text))
+        stream.flush()
+    except OSError:
+        # Python flushes once more on its way out, and would change the status then.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        raise

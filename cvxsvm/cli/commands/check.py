@@ -9,6 +9,7 @@ import numpy as np
 
 from cvxsvm.adapters import check_model, from_model, read_model
 from cvxsvm.adapters.liblinear import LiblinearModel
+from cvxsvm.adapters.model_text import read_model_text
 from cvxsvm.adapters.reading import MissingSettingError
 from cvxsvm.checking import Report, check
 from cvxsvm.cli.kernel_option import PARAMETERS, kernel_from
@@ -16,14 +17,14 @@ from cvxsvm.cli.outcome import Outcome
 from cvxsvm.cli.parser import flag, given
 from cvxsvm.cli.pictures import answer_panels, require_drawable
 from cvxsvm.cli.problem_options import KINDS, dataset_from, problem_from, weights_from
-from cvxsvm.io import Dataset, FileError, read_text
+from cvxsvm.io import Dataset, FileError
 from cvxsvm.io.answers import parse_answer, parse_pair_answers
 from cvxsvm.multiclass import OneVsOne, Pair
 from cvxsvm.problems import Answer, Problem
 
 
 def run(args: Namespace) -> Outcome:
-    text, marks = read_text(args.answer), given(args, "kkt_tol", "gap_tol")
+    text, marks = read_model_text(args.answer), given(args, "kkt_tol", "gap_tol")
     if not text.lstrip().startswith(("{", "[")):
         return _check_model_file(args, marks)
     data, problem = problem_from(args)
@@ -101,7 +102,7 @@ def _require_as_stored(args: Namespace, data: Dataset, problem: Problem) -> None
     """An option that the file contradicts must not be passed over."""
     stated = given(args, "model", "loss", "intercept", "intercept_scaling")
     if given(args, "kernel", *PARAMETERS):
-        stated["kernel"] = kernel_from(args, data.X, default=type(problem.kernel).__name__)
+        stated["kernel"] = kernel_from(args, data.X, type(problem.kernel).__name__, problem.kernel)
     model = next(name for name, kind in KINDS.items() if type(problem) is kind)
     for name, value in stated.items():
         if (stored := model if name == "model" else getattr(problem, name)) != value:

@@ -15,9 +15,12 @@ from cvxsvm.io.text import FileError
 from cvxsvm.theory.experiment import allowed_schedule
 
 _C = 100.0
+_LARGEST_COUNT = 10**7  # Far more than could be trained, yet its arrays still fit in memory.
 
 
 def run(args: Namespace) -> Outcome:
+    if max([*(args.sizes or ()), args.repeats or 0]) > _LARGEST_COUNT:
+        raise InvalidProblemError(f"--sizes and --repeats may be at most {_LARGEST_COUNT:,}.")
     distribution, machines = _distribution(args), None
     if given(args, "kernel", "beta", "c", *PARAMETERS):
         kernel, c = kernel_from(args, None, "rbf"), _C if args.c is None else args.c
