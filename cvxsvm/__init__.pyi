@@ -33,7 +33,10 @@ from .problems import Problem as Problem
 from .problems import SVCProblem as SVCProblem
 from .problems import SVRProblem as SVRProblem
 from .solution import Solution as Solution
+from .solution import load as load
 from .solver import solve as solve
 from .solver.modified import ModifiedSolution as ModifiedSolution
 from .uniqueness import Uniqueness as Uniqueness
 from .uniqueness import analyze_uniqueness as analyze_uniqueness
+
+__version__: str

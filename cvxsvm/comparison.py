@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.certificate.diagnostics import distance
 from cvxsvm.formulations import dual, primal
 from cvxsvm.formulations.audit import audit
 from cvxsvm.problems import Problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.monitor import Monitor
-from cvxsvm.solver.solve import certified, presolve
+from cvxsvm.solver.pipeline import certified, presolve
 from cvxsvm.uniqueness import Uniqueness, analyze_uniqueness
 
 _SAME = 1e-6  # Two multipliers or intercepts this close, relatively, need no explanation.
@@ -121,7 +122,8 @@ class Comparison(Reportable):
 def compare(
     problem: Problem,
     *,
-    tol: float = 1e-10,
+    tol: float = TOL,
+    f_tol: float | None = F_TOL,
     time_limit: float | None = None,
     progress: bool | None = None,
 ) -> Comparison:
@@ -129,7 +131,7 @@ def compare(
     sides, audits = [], []
     for state in (primal, dual):
         formulation = state(problem)
-        with Monitor(formulation.side, tol, time_limit, progress).running() as monitor:
+        with Monitor(formulation.side, tol, f_tol, time_limit, progress).running() as monitor:
             # Each side keeps its own b, so that a difference between them shows.
             sides.append(certified(presolve(problem, monitor), monitor, None, own_offsets=True))
             audits.append(audit(formulation, sides[-1]))

@@ -7,24 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm._util.arrays import Vector
+from cvxsvm._util.arrays import Vector, used_columns
 from cvxsvm._util.display import Reportable, Rows, plain
-from cvxsvm.arithmetic.rational import ZERO, Budget, Rational, Rationals, fraction, nearest_floats
-from cvxsvm.certificate.guesses import prefers_features
-from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError
-from cvxsvm.exact.active_set import Unbounded, maximise
+from cvxsvm.arithmetic.precise import exact_product
+from cvxsvm.arithmetic.rational import ZERO, Budget, fraction
+from cvxsvm.certificate.kernel_bounds import expand_precisely
+from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError, TooLargeError
+from cvxsvm.exact.active_set import maximise
 from cvxsvm.exact.face import ExactFace
-from cvxsvm.exact.program import ExactProgram, Optimum, obstacle
+from cvxsvm.exact.program import ExactProgram, Optimum, answer_of, parts_of
+from cvxsvm.kernels.polynomial import MAX_RATIONAL_DEGREE, Polynomial
 from cvxsvm.problems import (
     Answer,
-    NuSVCProblem,
-    NuSVRProblem,
-    OneClassProblem,
     Problem,
+    StandardForm,
     as_problem,
 )
 from cvxsvm.solver import solve
 
+MAX_ROWS = 5000
+MAX_RANK = 300  # The lesser of rows and features, which bounds the systems to be solved.
+MAX_ENTRIES = 1_000_000  # Rows times the columns of X in use.
+_ANY_BITS = 64  # Fractions need none.
 _LONGEST_SHOWN = 10**30
 
 
@@ -40,9 +44,13 @@ class ExactSolution(Reportable):
         return fraction(self.optimum.objective)
 
     @cached_property
+    def _parts(self) -> dict[str, Any]:
+        return parts_of(self.problem, self.optimum.z, self.optimum.offsets)
+
+    @cached_property
     def coef(self) -> tuple[Fraction, ...]:
         """The signed multiplier of each row. It is one of many if the dual is not unique."""
-        return self._scaled(self.optimum.program.coefficients(self.optimum.z))
+        return tuple(map(fraction, self._parts["coef"]))
 
     @property
     def alpha(self) -> tuple[Fraction, ...]:
@@ -54,29 +62,30 @@ class ExactSolution(Reportable):
         ranges = ExactFace(self.optimum, Budget()).ranges()
         if not self.problem.form.regression:
             ranges = np.sort(np.abs(ranges))
-        return tuple(self._scaled(ends) for ends in ranges)
+        return tuple(tuple(fraction(end) / self._divisor for end in ends) for ends in ranges)
 
     @cached_property
     def w(self) -> tuple[Fraction, ...] | None:
         """None unless the kernel is linear: a polynomial's features have square roots in them."""
-        program = self.optimum.program
-        if not program.gram.linear:
+        if not self.optimum.program.linear:
             return None
-        weights = self._scaled(program.gram.weights(program.points, self.optimum.z))
+        used, X = used_columns(self.problem.X)
         w = np.full(self.problem.X.shape[1], Fraction(0))
-        w[program.gram.columns] = weights
+        w[used] = [fraction(it) for it in exact_product(X.T, self._parts["coef"])]
         return tuple(w)
 
     @property
     def b(self) -> Fraction:
         """The middle of `b_interval`, or its finite end."""
-        return self._intercept(self.optimum.offsets)
+        return fraction(self._parts["b"])
 
     @property
     def b_interval(self) -> tuple[Fraction | float, Fraction | float]:
         """All optimal intercepts. A side with no end is a float infinity."""
+        own, count = self.optimum.offsets, self.optimum.offsets.size or 1
         low, high = (
-            next((end for end in ends if isinstance(end, float)), None) or self._intercept(ends)
+            next((end for end in ends if isinstance(end, float)), None)
+            or self.b + fraction(sum(ends - own, ZERO) / count) / self._divisor
             for ends in self.optimum.offset_ranges.T
         )
         return low, high
@@ -84,43 +93,30 @@ class ExactSolution(Reportable):
     @property
     def rho(self) -> Fraction | None:
         """One-class: −b. ν-SVC: the margin by which the other parts were divided, unless 0."""
-        if isinstance(self.problem, OneClassProblem):
-            return -self.b
-        return -self._half_spread if isinstance(self.problem, NuSVCProblem) else None
+        return fraction(self._parts["rho"]) if "rho" in self._parts else None
 
     @property
     def epsilon(self) -> Fraction | None:
         """The half-width of the tube that ν-SVR found."""
-        return self._half_spread if isinstance(self.problem, NuSVRProblem) else None
+        return fraction(self._parts["epsilon"]) if "epsilon" in self._parts else None
+
+    @property
+    def _divisor(self) -> Fraction:
+        return (self.problem.divides and self.rho) or Fraction(1)
 
     @cached_property
     def answer(self) -> Answer:
-        """The nearest floats, so that this is accepted wherever an `Answer` is."""
-        return Answer(coef=self.coef, w=self.w, b=self.b, rho=self.rho, epsilon=self.epsilon)
+        """So that this is accepted wherever an `Answer` is."""
+        z, offsets = self.optimum.z, self.optimum.offsets
+        return answer_of(self.problem, z, offsets, bits=_ANY_BITS, tol=0.0, f_tol=0.0)
 
     def decision_function(self, X: Any) -> tuple[Fraction, ...]:
-        if isinstance(self.problem, NuSVCProblem) and self.rho == 0:
+        if self.problem.divides and self.rho == 0:
             raise InvalidProblemError("This ν-SVC has ρ = 0, and so no classifier. Raise nu.")
-        program, z = self.optimum.program, self.optimum.z
-        support = np.flatnonzero(z != 0)
-        Z = self.problem.form.gram.new_points(X)
-        g = program.gram.apply(program.points[support], z[support], Z)
-        return tuple(value + self.b for value in self._scaled(g))
-
-    @property
-    def _half_spread(self) -> Fraction:
-        offsets = self.optimum.offsets
-        return fraction((offsets[0] - offsets[1]) / 2)
-
-    def _scaled(self, values: Rationals) -> tuple[Fraction, ...]:
-        rho = self.rho if isinstance(self.problem, NuSVCProblem) else None
-        return tuple(fraction(value) / (rho or 1) for value in values)
-
-    def _intercept(self, offsets: Rationals) -> Fraction:
-        penalised: Rational = self.optimum.program.sigma_squared * sum(self.optimum.z, ZERO)
-        return self._scaled(
-            np.array([offsets.sum() / offsets.size if offsets.size else penalised])
-        )[0]
+        gram, point = self.problem.form.gram, self.problem.to_point(self.answer.exact)  # type: ignore[arg-type]
+        Z = gram.new_points(X)
+        f = expand_precisely(gram, point.coef, np.arange(Z.shape[0]), Z) + point.b
+        return tuple(fraction(value) / self._divisor for value in f)
 
     def title(self) -> str:
         return f"Exact solution: {self.problem.title()}"
@@ -167,37 +163,50 @@ def solve_exact(problem: Problem) -> ExactSolution:
     Every float in the problem means the fraction it is: 0.1 is 3602879701896397/2⁵⁵.
     """
     form = as_problem(problem).form
-    if (refusal := obstacle(form)) is not None:
-        raise refusal
-    program = ExactProgram(form)
-    try:
-        return ExactSolution(problem, maximise(program, _start(problem), Budget()))
-    except Unbounded as proof:
-        raise _inseparable(program, proof.ray) from None
+    _require_within_limits(form)
+    return ExactSolution(problem, maximise(ExactProgram(form), _start(problem), Budget()))
+
+
+def _require_within_limits(form: StandardForm) -> None:
+    gram, rows = form.gram, np.unique(form.rows).size
+    if not gram.rational and not isinstance(gram.kernel, Polynomial):
+        raise InvalidProblemError(
+            f"solve_exact takes linear, polynomial and precomputed kernels, not {gram.kernel!r}. "
+            'Use solve(), or pass problem.gram() with kernel="precomputed" to solve the rounded '
+            "matrix exactly."
+        )
+    columns = rows if gram.given else int(np.count_nonzero(abs(gram.X).sum(axis=0)))
+    features = gram.kernel.feature_count(max(columns, 1)) or rows
+    for size, limit, what in (
+        (rows, MAX_ROWS, "rows"),
+        (min(rows, features), MAX_RANK, "rows or features, whichever is fewer"),
+        (rows * columns, MAX_ENTRIES, "entries of X"),
+        (
+            1 if gram.given else getattr(gram.kernel, "degree", 1),
+            MAX_RATIONAL_DEGREE,
+            "as the degree",
+        ),
+    ):
+        if size > limit:
+            raise TooLargeError(
+                f"solve_exact takes at most {limit:,} {what}, and this problem has {size:,}. "
+                "Use solve(), whose bounds are rigorous at any size."
+            )
+    if gram.shift:
+        raise InvalidProblemError(
+            "The Gram matrix is not exactly positive semidefinite, as far as can be proved: "
+            "rounding "
+            "gives most singular matrices a negative eigenvalue. Pass the points with a linear or "
+            "polynomial kernel, add a small multiple of the identity, or use solve()."
+        )
 
 
 def _start(problem: Problem) -> Vector:
     try:
-        return solve(problem).certificate.multipliers
+        return solve(problem, f_tol=None).certificate.multipliers
     except NotCertifiedError as error:
         if error.solution is not None and not problem.form.hard:
             return error.solution.certificate.multipliers
     except InfeasibleError:
         pass  # Floats may take a thin margin for none. The exact search decides.
     return np.zeros(problem.form.size)
-
-
-def _inseparable(program: ExactProgram, ray: Rationals) -> InfeasibleError:
-    """Along the ray w does not change, so its two signs weigh the same point."""
-    form = program.form
-    coef = program.coefficients(ray)
-    coef = nearest_floats(2 * coef / np.abs(coef).sum())
-    point = form.gram.features().T @ np.maximum(coef, 0.0) if prefers_features(form.gram) else None
-    if point is not None and not (form.rhs.size or form.intercept_scaling):
-        point = np.zeros_like(point)
-    return InfeasibleError(
-        "The classes are not separable, so there is no hard margin: exact arithmetic finds a point "
-        "common to their convex hulls. Use a finite C.",
-        point,
-        np.abs(coef),
-    )

@@ -7,6 +7,7 @@ from typing import Any
 from joblib import Parallel, delayed
 
 from cvxsvm._util.progress import progress_bar
+from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.problems import Problem, as_problem
 from cvxsvm.solver import solve
 
@@ -15,7 +16,8 @@ def solve_many(
     problems: Iterable[Problem],
     *,
     n_jobs: int = -1,
-    tol: float = 1e-10,
+    tol: float = TOL,
+    f_tol: float | None = F_TOL,
     time_limit: float | None = None,
     progress: bool | None = None,
 ) -> list[Any]:
@@ -27,7 +29,10 @@ def solve_many(
     jobs = [as_problem(problem) for problem in problems]
     results: dict[int, Any] = {}
     workers = Parallel(n_jobs, prefer="processes", return_as="generator_unordered", max_nbytes=None)
-    calls = (delayed(_attempt)(index, job, tol, time_limit) for index, job in enumerate(jobs))
+    calls = (
+        delayed(_attempt)(index, job, tol=tol, f_tol=f_tol, time_limit=time_limit)
+        for index, job in enumerate(jobs)
+    )
     with progress_bar(len(jobs), progress, unit="problem") as bar:
         try:
             for index, result in workers(calls):
@@ -38,8 +43,8 @@ def solve_many(
     return [results[index] for index in range(len(jobs))]
 
 
-def _attempt(index: int, job: Problem, tol: float, time_limit: float | None) -> tuple[int, Any]:
+def _attempt(index: int, job: Problem, **options: Any) -> tuple[int, Any]:
     try:
-        return index, solve(job, tol=tol, time_limit=time_limit, progress=False)
+        return index, solve(job, **options, progress=False)
     except Exception as error:
         return index, error

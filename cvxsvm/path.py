@@ -11,15 +11,16 @@ from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm._util.progress import progress_bar
 from cvxsvm._util.validation import as_number
+from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.problems import Problem, as_problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.decomposition import natural_side
 from cvxsvm.solver.iterate import Iterate, project
 from cvxsvm.solver.monitor import Monitor
+from cvxsvm.solver.pipeline import certified
 from cvxsvm.solver.presolve import Presolved
 from cvxsvm.solver.separability import require_separable
-from cvxsvm.solver.solve import certified
 from cvxsvm.uniqueness import Uniqueness, analyze_uniqueness
 
 
@@ -57,7 +58,7 @@ class SolutionPath(Reportable, list[Solution]):
             low, high = found.b_interval
             b = f"b = {low + 0.0:.6g}" if found.b_unique else f"b in [{low:.6g}, {high:.6g}]"
             if not found.findings["b_unique"].proved:
-                b += " (undecided)" if found.b_unique is None else " (unique by tolerance)"
+                b += " (undecided)"
             text = f"objective {solution.objective:.10g}, {solution.support.size:,} support vectors"
             rows.append((f"C = {C:.4g}", f"{text}, {b}"))
         stretches = (f"{a:.4g}" if a == b else f"{a:.4g} to {b:.4g}" for a, b in self.b_not_unique)
@@ -71,7 +72,12 @@ class SolutionPath(Reportable, list[Solution]):
 
 
 def solve_path(
-    problem: Problem, Cs: Iterable[float], *, tol: float = 1e-10, progress: bool | None = None
+    problem: Problem,
+    Cs: Iterable[float],
+    *,
+    tol: float = TOL,
+    f_tol: float | None = F_TOL,
+    progress: bool | None = None,
 ) -> SolutionPath:
     """Solve at each C, with warm starts. The problem's own C is not used.
 
@@ -89,7 +95,7 @@ def solve_path(
     with progress_bar(len(set(values)), progress, unit="C") as bar:
         for C in sorted(set(values)):
             at_C = problem.replace(C=C)
-            with Monitor(natural_side(at_C), tol, None, False).running() as monitor:
+            with Monitor(natural_side(at_C), tol, f_tol, None, False).running() as monitor:
                 require_separable(at_C, monitor)
                 if presolved is None:
                     presolved = Presolved(at_C)

@@ -7,12 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm._util.arrays import Indices, Matrix, Vector, read_only
+from cvxsvm._util.arrays import Indices, Mask, Matrix, Points, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm._util.validation import as_number
+from cvxsvm.arithmetic.ball import Ball
+from cvxsvm.arithmetic.rational import rationals
 from cvxsvm.certificate import Certificate, certify
-from cvxsvm.certificate.evaluation import Function
-from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems import Answer, NuSVCProblem, Problem
+from cvxsvm.certificate.certify import F_TOL
+from cvxsvm.certificate.evaluation import part
+from cvxsvm.certificate.kernel_bounds import feature_product, precise_weights
+from cvxsvm.errors import InvalidProblemError, NotCertifiedError
+from cvxsvm.io.saved import read_saved, write_saved
+from cvxsvm.io.text import FileError, FilePath
+from cvxsvm.problems import Answer, Problem
+
+_W_SHARE = 0.01  # Of `f_tol`, that is left to forming a w from the multipliers.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +33,7 @@ class Stats:
     osqp_calls: int
     osqp_iterations: int
     newton_steps: int
-    rescued: bool  # Whether Clarabel was called as well.
+    rescued: bool  # Whether the active-set method in high precision had to take over.
     seconds: dict[str, float] = field(compare=False)  # By stage.
 
 
@@ -32,12 +41,13 @@ class Stats:
 class Solution(Reportable):
     """What `solve` returns. Coefficients are in scikit-learn's scaling and the caller's row order.
 
-    `raw` is OSQP's answer before refinement. `tol` is the gap that was asked for.
+    `raw` is OSQP's answer before refinement. `tol` and `f_tol` are what was asked for.
     """
 
     problem: Problem
     answer: Answer
     tol: float
+    f_tol: float | None
     stats: Stats
     raw: "Solution | None" = None
 
@@ -45,9 +55,9 @@ class Solution(Reportable):
     def certificate(self) -> Certificate:
         return certify(self.problem, self.answer)
 
-    @property
+    @cached_property
     def certified(self) -> bool:
-        return self.certificate.meets(self.tol)
+        return self.certificate.meets(self.tol, self.f_tol)
 
     @property
     def objective(self) -> float:
@@ -74,7 +84,13 @@ class Solution(Reportable):
         if self.answer.w is not None or gram.feature_count is None:
             return self.answer.w
         rows = self.support if self.support.size else np.zeros(1, np.intp)
-        return read_only(gram.kernel.features(gram.X[rows]).T @ self.coef[rows])
+        w = feature_product(
+            gram.kernel, gram.kernel.features(gram.X[rows]).T, part(self.coef[rows]), rows.size
+        )
+        if np.linalg.norm(w.radius) <= _W_SHARE * (self.f_tol or F_TOL) * np.linalg.norm(w.mid):
+            return read_only(w.mid)
+        fractions = self.answer.exact.coef if self.answer.exact else rationals(self.coef)
+        return read_only(precise_weights(gram, fractions))
 
     @property
     def b(self) -> float:
@@ -92,8 +108,8 @@ class Solution(Reportable):
 
     @property
     def degenerate(self) -> bool:
-        """Whether this is a ν-SVC with ρ = 0. It has no classifier, and was not divided by ρ."""
-        return isinstance(self.problem, NuSVCProblem) and self.rho == 0
+        """Whether this is a ν-SVC whose optimal w is proved to be 0. It has no classifier."""
+        return self.problem.divides and self.rho == 0 and self.certificate.w_is_zero
 
     @cached_property
     def slack(self) -> Vector:
@@ -106,25 +122,55 @@ class Solution(Reportable):
         """What `coef`, `w` and `b` were divided by: ρ for a ν-SVC, and otherwise 1."""
         return self.problem.to_point(self.answer).divisor
 
-    @property
-    def _per_margin(self) -> bool:
-        return isinstance(self.problem, NuSVCProblem)
-
     def decision_function(self, X: Any) -> Vector:
-        function = Function(self.problem.form.gram, self.coef, self.answer.w)
-        return function.at(self._points(X)).mid + self.b
+        """f at each row of X. For a classifier it is exactly 0 where it is within its error of 0.
+
+        Such a row may lie on the boundary, and rounding must not choose its side.
+        """
+        certificate, Z = self.certificate, self._points(X)
+        enclosure = certificate.pair.f_at(Z)
+        f = enclosure.mid / certificate.divisor
+        return (
+            f if self.problem.form.regression else np.where(self._may_be_zero(Z, enclosure), 0.0, f)
+        )
+
+    def _may_be_zero(self, Z: Points, f: Ball) -> Mask:
+        certificate, gram = self.certificate, self.problem.form.gram
+        if gram.given is None:
+            diagonal = gram.diagonal_at(Z)
+        else:  # By Cauchy–Schwarz this is at most k(z, z), and equal to it at a support vector.
+            rows = self.support[gram.diagonal[self.support] > 0]
+            diagonal = (gram.cross(Z, rows) ** 2 / gram.diagonal[rows]).max(axis=1, initial=0.0)
+        errors = certificate.optimal_set.f_errors(f, f.radius, diagonal) * abs(certificate.divisor)
+        if not (self.f_tol and self.certified):  # A rough answer keeps its own predictions.
+            errors = np.fmin(
+                errors, f.radius + F_TOL * certificate.spread * abs(certificate.divisor)
+            )
+        # The shift of a given matrix moves its own rows off the boundary.
+        return np.abs(f.mid) <= errors + gram.shift * np.abs(certificate.pair.function.coef).max()
 
     def decision_bounds(self, X: Any) -> Matrix:
         """For each row of X, an interval [low, high] that holds f(x) for every optimal model."""
-        return self.certificate.optimal_set.decisions(self._points(X), per_margin=self._per_margin)
+        return self.certificate.optimal_set.decisions(self._points(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """Where f is 0, a row gets the first of two classes, or is an inlier."""
         return self.problem.predictions(self.decision_function(X))
 
-    def _points(self, X: Any) -> Any:
-        if self.degenerate:
-            raise InvalidProblemError(_DEGENERATE)
+    def _points(self, X: Any) -> Points:
+        if self.problem.divides and self.rho == 0:
+            raise InvalidProblemError(_DEGENERATE if self.degenerate else _NO_MARGIN)
         return self.problem.form.gram.new_points(X)
+
+    def save(self, path: FilePath) -> None:
+        """Write the problem, the answer and the bounds to one JSON file, for `cvxsvm.load`."""
+        solve = {
+            "tol": self.tol,
+            "f_tol": self.f_tol,
+            "certified": self.certified,
+            "stats": asdict(self.stats),
+        }
+        write_saved(path, self.problem, self.answer, self.certificate, solve)
 
     def title(self) -> str:
         verdict = "Certified solution" if self.certified else "Uncertified answer"
@@ -138,15 +184,20 @@ class Solution(Reportable):
             ("optimum in", certificate.enclosure()),
             (
                 "relative gap",
-                f"{certificate.relative_gap:.1e} (asked for {self.tol:.0e}; proved at most "
-                f"{certificate.gap_bound / certificate.scale:.1e})",
+                f"{certificate.relative_gap:.1e} (the enclosure was asked to {self.tol:.0e})",
             ),
         ]
+        if self.f_tol is None:
+            rows.append(("model", "not proved: f_tol=None asked for the optimal value alone"))
+        else:
+            asked = f"asked for {self.f_tol:.0e} of the spread of f"
+            rows.append(
+                ("|f − f*|", f"at most {certificate.f_error:.1e} at the training rows ({asked})")
+            )
         if self.answer.w is not None:
-            rows.append(("w", show_vector(self.answer.w)))
-            if (error := certificate.w_error / self.divisor) > 0.01 * np.linalg.norm(self.answer.w):
-                rows.append(("‖w − w*‖", f"at most {error:.1e}: the objective hardly depends on w"))
-        rows.append(("b", f"{self.b + 0.0:.10g}"))
+            within = "" if self.f_tol is None else f", within {certificate.w_error:.1e}"
+            rows.append(("w", show_vector(self.answer.w) + within))
+        rows.append(("b", f"{self.b + 0.0:.10g}{self._interval()}"))
         for name in ("rho", "epsilon"):
             if (value := getattr(self.answer, name)) is not None:
                 rows.append((name, f"{value:.10g}"))
@@ -155,11 +206,24 @@ class Solution(Reportable):
             ("support vectors", f"{self.support.size:,}, of which {count:,} at their upper bound")
         )
         solver = f"OSQP on the {stats.statement}, {stats.method}"
-        solver += ", then Clarabel" if stats.rescued else ""
-        rows.append(("solved by", solver + ("; refined" if self.raw is not None else "")))
-        if certificate.shift:
-            rows.append(("shift", f"the bounds concern K + {certificate.shift:.1e}·I"))
+        solver += "; refined" if self.raw is not None or stats.newton_steps else ""
+        if certificate.bits:
+            solver += ", in fractions" if form.gram.rational else f", with {certificate.bits} bits"
+        rows += [("solved by", solver), *form.gram.report_rows()]
+        for name, error in certificate.absolute.items():
+            size = "the spread of f" if name == "f" else name
+            text = f"Even {certificate.bits} bits cannot tell {size} from 0"
+            rows.append(("", f"{text}, so {name} is proved to an absolute {error:.1e}."))
         return [*rows, ("", _DEGENERATE)] if self.degenerate else rows
+
+    def _interval(self) -> str:
+        below, above = self.certificate.optimal_set.offset_ends
+        if not (above[:, 0] < below[:, 1]).any():
+            return ""
+        if self.problem.divides:
+            return ", one of many: b and the margin fill intervals (see analyze_uniqueness)"
+        low, high = self.b + self.certificate.optimal_set.offsets().mean(axis=0)
+        return f", but any value in the interval [{low:.7g}, {high:.7g}] is optimal"
 
     def to_dict(self) -> dict[str, Any]:
         return plain(
@@ -174,6 +238,7 @@ class Solution(Reportable):
                 "coef": self.coef[self.support],
                 "rho": self.rho,
                 "epsilon": self.answer.epsilon,
+                **({"exact": self.answer.exact.to_dict()} if self.answer.exact else {}),
                 "problem": self.problem,
                 "certificate": self.certificate,
                 "stats": asdict(self.stats),
@@ -181,7 +246,33 @@ class Solution(Reportable):
         )
 
 
+def load(path: FilePath) -> Solution:
+    """Read what `Solution.save` wrote, and certify it afresh. The file is parsed, never executed.
+
+    It raises `NotCertifiedError` if a solution that was saved as certified is so no longer.
+    """
+    problem, answer, solve = read_saved(path)
+    try:
+        f_tol = None if solve["f_tol"] is None else as_number(solve["f_tol"], "f_tol")
+        tol, stats = as_number(solve["tol"], "tol"), Stats(**solve["stats"])
+        if answer.b is None or answer.support is not None or answer.coef is None:
+            raise KeyError("answer")
+        solution = Solution(problem, answer, tol, f_tol, stats)
+        holds = solution.certified or not solve["certified"]
+    except (KeyError, TypeError, InvalidProblemError) as error:
+        raise FileError(path, f"it is not as `save` writes it ({error!r}).") from None
+    if not holds:
+        raise NotCertifiedError(
+            f"{path}: the answer in this file does not solve the problem in it to the tolerances "
+            "that it names. Solve the problem again.",
+            solution,
+        )
+    return solution
+
+
 _DEGENERATE = (
-    "This ν-SVC is degenerate: at this nu the reduced hulls of the classes meet, as far as float64 "
-    "can tell, so w = 0, the margin ρ is 0 and there is no classifier. Raise nu."
+    "This ν-SVC is degenerate: at this nu the reduced hulls of the classes meet, so w = 0, the "
+    "margin "
+    "ρ is 0 and there is no classifier. Raise nu."
 )
+_NO_MARGIN = "This answer to a ν-SVC has no margin ρ to divide by, and so no classifier."

@@ -1,5 +1,7 @@
 """Seeded problems with what makes solvers fail: scales, offsets, ties, imbalance and extremes."""
 
+from dataclasses import replace
+
 import numpy as np
 from cases import MODELS
 
@@ -7,6 +9,25 @@ import cvxsvm
 from cvxsvm.kernels import RBF, Linear, Polynomial
 
 _SHAPES = [(2, 1), (2, 5), (6, 2), (20, 3), (60, 5), (60, 5), (15, 400), (200, 10), (350, 3)]
+
+
+def widened_problem(seed):
+    """A hard problem that also has a far target, tiny features, or far more columns than rows."""
+    problem, generator = hard_problem(seed), np.random.default_rng([seed, 1])
+    X, (n, d), kind = problem.X, problem.X.shape, seed % 3
+    if kind == 0 and problem.form.regression:
+        y = problem.y.copy()
+        y[generator.integers(n)] = generator.choice([-1, 1]) * generator.choice(
+            [9999999, 1e20, 1e36]
+        )
+        return problem.replace(y=y)
+    if kind == 1 and n <= 60:
+        more = generator.normal(size=(n, generator.choice([1000, 3000]))) * (X.std() or 1.0)
+        X, kernel = np.hstack([X, more]), problem.kernel
+        if hasattr(kernel, "gamma"):
+            kernel = replace(kernel, gamma=kernel.gamma * d / X.shape[1])
+        return problem.replace(X=X, kernel=kernel)
+    return problem.replace(X=X * 10 ** generator.uniform(-9, -4))
 
 
 def hard_problem(seed):

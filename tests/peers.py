@@ -1,14 +1,9 @@
 """Independent solves by PIQP. Each dual is written out here from its textbook form."""
 
-import warnings
-from contextlib import suppress
-
-import cvxpy as cp
 import numpy as np
 import piqp
 
 import cvxsvm
-from cvxsvm.certificate.guesses import prefers_features
 
 
 def optimum_by_piqp(problem):
@@ -47,29 +42,3 @@ def optimum_by_piqp(problem):
     solver.solve()
     alpha = solver.result.x
     return p @ alpha - alpha @ Q @ alpha / 2
-
-
-def peer_answers(problem):
-    """What Clarabel and PIQP make of the natural statement at tight tolerances, right or wrong."""
-    explicit = prefers_features(problem.form.gram)
-    for solver, options in (
-        (cp.CLARABEL, {"tol_gap_abs": 1e-15, "tol_gap_rel": 1e-13, "tol_feas": 1e-13}),
-        (
-            cp.PIQP,
-            {"eps_abs": 1e-13, "eps_rel": 1e-13, "backend": "sparse" if explicit else "dense"},
-        ),
-    ):
-        stated = (cvxsvm.primal if explicit else cvxsvm.dual)(problem)
-        with warnings.catch_warnings(action="ignore"), suppress(cp.SolverError):
-            stated.cvxpy_problem.solve(solver, **options)
-            a = (
-                stated.statement.constraints["margin"].dual_value
-                if explicit
-                else stated.alpha.value
-            )
-            if a is None or (explicit and stated.w.value is None):
-                continue
-            undivided = {"rho": 0} if isinstance(problem, cvxsvm.NuSVCProblem) else {}
-            coef = problem.form.coefficients(np.atleast_1d(a))
-            answer = cvxsvm.Answer(coef=coef, w=stated.w.value if explicit else None, **undivided)
-            yield answer

@@ -7,15 +7,12 @@ import pytest
 from cases import tied_problem
 
 import cvxsvm
-from cvxsvm.uniqueness import proofs, tolerance
+from cvxsvm.uniqueness import proofs
 
 FLOAT_METHODS = (
     proofs.by_structure,
     proofs.by_enclosure,
     proofs.by_local_bound,
-    tolerance.b_by_tolerance,
-    tolerance.dual_by_tolerance,
-    tolerance.w_by_tolerance,
 )
 
 
@@ -69,12 +66,11 @@ def faults(seed):
         "w_is_zero": exact.optimum.w_is_zero,
     }
     # Each method is tried alone, since exact arithmetic would otherwise cover for the later ones.
-    for method in FLOAT_METHODS if solution.certified else FLOAT_METHODS[:3]:
+    for method in FLOAT_METHODS:
         with np.errstate(all="ignore"):
             findings = method(solution)
         for question, finding in findings.items():
-            near_miss = not finding.proved and (problem.X * 2**9 % 1).any()
-            if finding.value not in (None, truth[question]) and not near_miss:
+            if finding.value not in (None, truth[question]):
                 yield f"{method.__name__} is wrong about {question}"
     found = cvxsvm.analyze_uniqueness(solution)
     if any(getattr(found, question) != value for question, value in truth.items()):

@@ -43,7 +43,7 @@ def test_a_primal_only_answer_is_judged_for_every_model(problem):
     answer = primal_part(problem, interior_point(problem))
     report = check(problem, answer)
     assert report.ok
-    assert report.certificate.relative_gap < 1e-3
+    assert report.certificate.gap < 1e-3 * (abs(cvxsvm.solve(problem).objective) or 1e-5)
     assert not check(problem, replace(answer, w=answer.w + 0.5))
 
 

@@ -114,7 +114,7 @@ def test_options_may_come_from_a_file_with_its_weights_beside_it(run):
 
 
 def test_an_answer_that_is_not_certified_is_shown_with_status_1(run):
-    assert run("solve two --tol 1e-30 --json", status=1)["certified"] is False
+    assert run("solve two --time-limit 1e-9 --kernel rbf --json", status=1)["certified"] is False
 
 
 BAD_INPUT = [

@@ -138,7 +138,7 @@ def test_at_most_nu_of_the_training_rows_are_outliers():
         ({"kernel": "cubic"}, InvalidProblemError, "kernel must be"),
         ({"probability": True}, InvalidProblemError, "CalibratedClassifierCV"),
         ({"break_ties": True, "decision_function_shape": "ovo"}, InvalidProblemError, "break_ties"),
-        ({"tol": 1e-30}, NotCertifiedError, "class 2 against 7"),
+        ({"time_limit": 1e-9}, NotCertifiedError, "class 2 against 7"),
     ],
 )
 def test_a_fit_that_fails_is_loud_and_leaves_no_model(settings, error, message):

@@ -1,49 +1,84 @@
 """Problems at the edge of float64. --problems 2000 is the long run; -s prints its counts."""
 
+import io
+import time
 from collections import Counter
+from contextlib import redirect_stdout
 
+import numpy as np
+import oracle
 import pytest
-from hard_problems import hard_problem
-from peers import peer_answers
+from hard_problems import hard_problem, widened_problem
 
 import cvxsvm
+from cvxsvm import verify
+
+MOST_ROWS_SOLVED = 300  # No problem of this size may be refused.
 
 
-def outcome(seed):
-    """How a solve ended. Any exception but the two that are caught fails the test."""
-    problem = hard_problem(seed)
+def is_verified(solution, path):
+    solution.save(path)
+    with redirect_stdout(io.StringIO()):
+        return verify.main(path) == 0
+
+
+def against_a_finer_solution(solution, path):
+    """verify.py proves a far smaller gap for a second solution, which then stands for the
+    optimum."""
+    finer = cvxsvm.solve(solution.problem, tol=1e-15, f_tol=1e-12, time_limit=120)
+    if not is_verified(finer, path):
+        yield "the finer solution"
+    if solution.degenerate:
+        return
+    own, best, X = solution.certificate, finer.certificate, solution.problem.X
+    f, (low, high) = finer.decision_function(X), solution.decision_bounds(X).T
+    if np.any((f + best.f_error < low) | (f - best.f_error > high)):
+        yield "decision_bounds"
+    if np.abs(solution.decision_function(X) - f).max() > own.f_error + best.f_error:
+        yield from ["f_error"] if cvxsvm.analyze_uniqueness(finer).b_unique else []
+    if (
+        solution.answer.w is not None
+        and np.linalg.norm(solution.w - finer.w) > own.w_error + best.w_error
+    ):
+        yield from ["w_error"] if cvxsvm.analyze_uniqueness(finer).w_unique else []
+
+
+def outcome(problem, path, most_for_oracle):
+    """How a solve ended, and its time. Any exception but the two that are caught fails the test."""
+    start, n = time.perf_counter(), problem.X.shape[0]
     try:
-        solution, ending = cvxsvm.solve(problem, time_limit=60), "certified"
-    except cvxsvm.InfeasibleError:
-        solution, ending = None, "infeasible"
-    except cvxsvm.NotCertifiedError as error:
-        solution, ending = error.solution, "timed out" if "time limit" in str(error) else "refused"
-    theirs = [cvxsvm.certify(problem, answer) for answer in peer_answers(problem)]
-    bounds = theirs if solution is None else [*theirs, solution.certificate]
-    if bounds and max(c.lower for c in bounds) > min(c.upper for c in bounds):
-        return "wrong"
-    if solution is not None:
-        exact, certificate = exact_objective(problem), solution.certificate
-        if exact is not None and not certificate.lower <= exact <= certificate.upper:
-            return "wrong"
-        cvxsvm.check(problem, solution)
-    if ending == "certified":
+        solution = cvxsvm.solve(problem, time_limit=60)
+    except cvxsvm.InfeasibleError as error:
+        return "wrong: not proved infeasible" if "rounding" in str(error) else "infeasible", 0.0
+    except cvxsvm.NotCertifiedError:
+        return "wrong: refused" if n <= MOST_ROWS_SOLVED else "refused, large", 0.0
+    seconds = (time.perf_counter() - start) * (n <= MOST_ROWS_SOLVED)
+    faults = [] if is_verified(solution, path) else ["verify"]
+    if by_oracle := problem.form.size <= most_for_oracle:
+        faults += oracle.faults(solution, oracle.optimum_of(problem))
+    elif n <= MOST_ROWS_SOLVED:
+        faults += against_a_finer_solution(solution, path)
+    if n <= MOST_ROWS_SOLVED:
         cvxsvm.analyze_uniqueness(solution).to_dict()
-    return ending + (", as by a peer" if any(c.meets(1e-10) for c in theirs) else "")
+        faults += ["check"] * (cvxsvm.check(problem, solution).verdict == "fail")
+    judge = (
+        "the oracle" if by_oracle else "a finer solution" if n <= MOST_ROWS_SOLVED else "no more"
+    )
+    return f"wrong: {faults}" if faults else f"certified: verify.py, and {judge}", seconds
 
 
-def exact_objective(problem):
-    if problem.X.size > 200 or problem.form.gram.feature_count is None:
-        return None
-    return cvxsvm.solve_exact(problem).objective
-
-
+@pytest.mark.parametrize("draw", [hard_problem, widened_problem])
 @pytest.mark.parametrize("share", range(2))
-def test_hard_problems_end_well(share, sweep):
-    outcomes = {seed: outcome(seed) for seed in sweep(share, 2, quick=60)}
-    counts = Counter(outcomes.values())
-    print(counts)
-    assert [seed for seed, text in outcomes.items() if text.startswith(("wrong", "timed"))] == []
-    missed = [seed for seed, text in outcomes.items() if text == "refused, as by a peer"]
-    assert len(missed) <= 0.01 * counts["certified, as by a peer"], missed
-    assert counts["infeasible, as by a peer"] == 0
+def test_hard_problems_end_well(draw, share, sweep, tmp_path):
+    seeds = sweep(share, 2, quick=40)
+    problems = ((seed, draw(seed)) for seed in seeds)
+    quick = len(seeds) <= 20
+    found = {
+        seed: outcome(problem, tmp_path / "saved.json", 20 if quick else 60)
+        for seed, problem in problems
+        if not (quick and problem.X.size > 700)
+    }
+    print(
+        Counter(text for text, _ in found.values()), "slowest:", max(it for _, it in found.values())
+    )
+    assert {seed: text for seed, (text, _) in found.items() if text.startswith("wrong")} == {}

@@ -11,18 +11,18 @@ PACKAGE = Path(cvxsvm.__file__).parent
 
 # Each may import those before it.
 ORDER = [
-    *("errors", "_util", "arithmetic"),
     *(
+        "__version__",
+        "verify",
+        "errors",
+        "_util",
+        "arithmetic",
         "kernels",
         "problems",
         "certificate",
-        "solution",
-        "formulations",
-        "exact",
-        "solver",
-        "exact_solution",
     ),
-    *("uniqueness", "comparison", "checking", "parallel", "path", "multiclass", "io"),
+    *("exact", "io", "solution", "formulations", "solver", "exact_solution", "uniqueness"),
+    *("comparison", "checking", "parallel", "path", "multiclass"),
     *("adapters", "theory", "testing", "estimators", "plots", "cli", "__main__"),
 ]
 

@@ -13,7 +13,7 @@ from cvxsvm.problems.losses import LOSSES, Loss
 
 
 def plus(x):
-    return x.positive_part() if isinstance(x, Ball) else np.maximum(x, 0)
+    return x.positive_part() if isinstance(x, Ball) else (x + abs(x)) / 2
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Huber(Loss):
     bounded, smooth = True, True
 
     def value(self, xi):
-        return (xi**2 - plus(xi - self.width) ** 2) / (2 * self.width)
+        return (xi * xi - (beyond := plus(xi - self.width)) * beyond) / (2 * self.width)
 
     def atom(self, xi):
         return cp.huber(xi, self.width) / (2 * self.width)
@@ -37,7 +37,7 @@ class Huber(Loss):
 
     def gap(self, C, a, room, slack):
         miss = self.slope(slack) - a / C
-        return C * miss**2 * (self.width / 2) + room * plus(slack - self.width)
+        return C * miss * miss * self.width / 2 + room * plus(slack - self.width)
 
     def in_units(self, unit):
         return Huber(self.width / unit), 1.0

@@ -41,7 +41,8 @@ def test_it_shows_where_b_is_not_unique():
     assert len(pickle.loads(pickle.dumps(path))) == 5
 
 
-def test_a_failure_names_its_c_and_keeps_the_earlier_points():
+def test_a_failure_names_its_c_and_keeps_the_earlier_points(monkeypatch):
+    monkeypatch.setattr("cvxsvm.solver.high_precision.MOST_ROWS", 10)
     problem = SVCProblem(*blobs(0, 60, 1), kernel="rbf")
     with pytest.raises(cvxsvm.NotCertifiedError, match=r"At C = 1e\+20") as caught:
         solve_path(problem, [1e20, 1])
@@ -60,19 +61,17 @@ def test_bad_input():
             solve_path(problem, Cs)
 
 
-def test_kept_kernel_values_give_the_same_bounds_and_are_let_go():
+def test_a_paths_certificates_owe_nothing_to_its_cache():
     problem = SVCProblem(*blobs(0, 600, 4), kernel="rbf")
     (solution,) = solve_path(problem, [2])
-    kept, afresh = solution.certificate, cvxsvm.certify(solution.problem, solution)
-    assert kept.upper - kept.lower == pytest.approx(afresh.upper - afresh.lower, rel=0.1)
-    assert kept.lower <= afresh.primal <= kept.upper
+    assert solution.certificate.to_dict() == cvxsvm.certify(solution.problem, solution).to_dict()
     assert len(pickle.dumps(solution)) < 600 * 600
 
 
-def test_the_report_claims_no_more_than_was_proved():
-    # Every row lies on the margin, and there are too many for fractions.
+def test_the_report_claims_no_more_than_was_proved(monkeypatch):
+    monkeypatch.setattr("cvxsvm.uniqueness.proofs._OPERATIONS", 0)  # Only fractions see these ties.
     X = np.column_stack([np.tile([1.0, -1.0], 1500), np.random.default_rng(0).normal(size=3000)])
     path = solve_path(SVCProblem(X, X[:, 0]), [1])
-    assert "(unique by tolerance)" in " ".join(str(path).split())
+    assert "(undecided)" in " ".join(str(path).split())
     path.append(solve(SVCProblem(*blobs(8, 200, 5), C=100), refine=False))
     assert path.title().startswith("Uncertified")

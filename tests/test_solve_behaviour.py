@@ -1,7 +1,6 @@
 """What `solve` promises besides the answer: silence, determinism, limits and loud failure."""
 
 import signal
-import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,11 +8,12 @@ import numpy as np
 import osqp
 import pytest
 import threadpoolctl
-from cases import blobs, random_problem
+from cases import MODELS, blobs, random_problem
+from peers import optimum_by_piqp
 
 import cvxsvm
 from cvxsvm import InvalidProblemError, NotCertifiedError, SVCProblem, solve
-from cvxsvm.kernels import RBF
+from cvxsvm.solver import high_precision, pipeline
 
 SIZES = [(30, "linear"), (30, "rbf"), (1500, "linear"), (600, "rbf")]
 
@@ -83,22 +83,26 @@ def test_unrefined_is_osqps_own_answer_with_its_true_certificate():
     assert rough.certificate.lower <= 4511.486433 <= rough.certificate.upper
 
 
-def test_a_gap_beyond_float64_is_refused_and_the_cure_works():
-    problem = SVCProblem(*blobs(0, 60, 2), kernel=RBF(1e-6), C=1e12)
-    with pytest.raises(NotCertifiedError, match=r"float64 cannot carry.*lower C"):
-        solve(problem)
-    assert solve(problem.replace(C=1e3)).certified
-
-
-def test_clarabel_rescues_a_failed_refinement_and_says_so(monkeypatch):
-    monkeypatch.setattr(
-        sys.modules["cvxsvm.solver.solve"],
-        "refine",
-        lambda program, space, rough, point, floor, run: point,
+def test_a_refusal_past_a_limit_gives_its_numbers_and_a_cure_that_works(monkeypatch):
+    monkeypatch.setattr(high_precision, "MOST_VALUES", 1000)
+    problem = SVCProblem(*blobs(0, 1200, 2), kernel="rbf")
+    words = (
+        r"f is proved to a relative \d.*, short of f_tol = 1e-14.*the limit is 1,000.*f_tol=None"
     )
-    solution = solve(problem_with(60, "linear"), tol=1e-8)
-    assert solution.stats.rescued
-    assert "Clarabel" in str(solution)
+    with pytest.raises(NotCertifiedError, match=words):
+        solve(problem, f_tol=1e-14)
+    assert solve(problem, f_tol=None).certified
+
+
+@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("seed", range(4))
+def test_the_active_set_method_finishes_a_failed_refinement_and_says_so(model, seed, monkeypatch):
+    monkeypatch.setattr(pipeline, "refine", lambda qp, space, single, point, monitor: point)
+    monkeypatch.setattr(high_precision, "_MOST_CORRECTIONS", 0)
+    problem = random_problem(seed, model)
+    solution = solve(problem)
+    assert solution.stats.rescued or solution.certificate.w_is_zero or not solution.certificate.bits
+    assert solution.objective == pytest.approx(optimum_by_piqp(problem), rel=1e-9, abs=1e-12)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
@@ -118,7 +122,10 @@ def test_a_job_that_cannot_fit_is_refused_with_an_estimate():
             job()
 
 
-@pytest.mark.parametrize("options", [{"tol": 0}, {"tol": 2}, {"time_limit": -1}, {"warm_start": 3}])
+@pytest.mark.parametrize(
+    "options",
+    [{"tol": 0}, {"tol": 2}, {"tol": 1e-16}, {"f_tol": 0}, {"time_limit": -1}, {"warm_start": 3}],
+)
 def test_bad_options_are_refused(options):
     with pytest.raises(InvalidProblemError):
         solve(problem_with(30, "linear"), **options)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cases import EXACT_CASES, FEASIBLE_CASES, blobs, case_name, floats, problem_of
 
-from cvxsvm import InfeasibleError, NuSVCProblem, SVCProblem, dual, primal, solve
+from cvxsvm import InfeasibleError, NotCertifiedError, NuSVCProblem, SVCProblem, dual, primal, solve
 from cvxsvm.kernels import RBF
 
 
@@ -130,9 +130,15 @@ def test_nu_up_to_its_limit(nu, least):
     assert np.isfinite(solution.decision_function(X)).all()
 
 
+def test_a_margin_that_only_the_shift_of_a_rounded_matrix_makes_is_refused():
+    with pytest.raises(NotCertifiedError, match="may be all due to"):
+        solve(NuSVCProblem(*blobs(0, 40, 2, shift=0.2), nu=0.1, kernel=lambda A, B: A @ B.T))
+
+
 @pytest.mark.parametrize("kernel", ["linear", lambda A, B: A @ B.T])
 def test_a_degenerate_nu_is_reported_and_never_divided_by(kernel):
-    solution = solve(NuSVCProblem(*blobs(0, 40, 2, shift=0.2), nu=0.1, kernel=kernel))
+    X, y = blobs(0, 40, 2, shift=0.2)
+    solution = solve(NuSVCProblem(np.round(1024 * X), y, nu=0.1, kernel=kernel))
     assert solution.degenerate
     assert solution.alpha.sum() == pytest.approx(0.1 * 40)
     with pytest.raises(ValueError, match="degenerate"):

@@ -84,13 +84,21 @@ def test_a_singular_looking_gaussian_still_has_one_dual():
     assert found.findings["dual_unique"].proved
 
 
-def test_a_verdict_by_tolerance_says_so():
-    # Two long rows of points: all lie on the margin, and there are too many for fractions.
+def test_exact_ties_among_thousands_of_rows_are_proved():
     X = np.column_stack([np.tile([1.0, -1.0], 1500), np.random.default_rng(0).normal(size=3000)])
-    found = analyze_uniqueness(SVCProblem(X, X[:, 0]))
-    assert (found.case, found.proved) == ("dual_face", False)
-    assert "by tolerance, not proved" in str(found)
+    found = analyze_uniqueness(
+        SVCProblem(X, X[:, 0])
+    )  # Two long rows of points, all on the margin.
+    assert (found.case, found.proved) == ("dual_face", True)
     assert certify(found.solution.problem, found.witness).meets(1e-10)
+
+
+def test_a_verdict_that_is_not_proved_is_none_and_says_how_it_leans(monkeypatch):
+    monkeypatch.setattr("cvxsvm.uniqueness.proofs._OPERATIONS", 0)
+    X = np.column_stack([np.tile([1.0, -1.0], 15), np.random.default_rng(0).normal(size=30)])
+    found = analyze_uniqueness(SVCProblem(X, X[:, 0]))
+    assert (found.b_unique, found.dual_unique, found.proved) == (None, None, False)
+    assert "leans to not unique" in " ".join(str(found).split())
 
 
 def test_a_rough_solution_is_solved_again_before_it_is_judged():
@@ -100,12 +108,12 @@ def test_a_rough_solution_is_solved_again_before_it_is_judged():
     assert found.case == "unique"
 
 
-def test_nu_at_its_limit_has_an_endless_interval():
+def test_nu_at_its_limit_has_margins_without_end():
     X = np.random.RandomState(11).randn(20, 2)
     X[:4] += 2
     found = analyze_uniqueness(cvxsvm.NuSVCProblem(X, [1] * 4 + [-1] * 16, nu=0.4))
     assert found.b_unique is False
-    assert np.isinf(found.b_interval).sum() == 1
+    assert (found.w_factors[0], found.b_interval[1]) == (0, -1)  # As ρ grows, f/ρ tends to −1.
     assert certify(found.solution.problem, found.witness).meets(1e-10)
 
 
@@ -113,9 +121,8 @@ def test_nu_at_its_limit_has_an_endless_interval():
 @pytest.mark.parametrize("seed", range(6))
 def test_ordinary_problems_are_proved(model, seed):
     found = analyze_uniqueness(random_problem(seed, model))
-    assert found.case != "undecided"
-    # With ε = 0 or ρ = 0 both sides of the margin coincide: a tie that floats cannot prove.
-    tied = found.solution.degenerate or found.solution.epsilon == pytest.approx(0)
+    # With ε = 0 the two sides of a ν-SVR's tube coincide: a tie that only fractions can prove.
+    tied = found.solution.epsilon == pytest.approx(0) and found.solution.w is None
     assert found.proved or tied
     assert str(pickle.loads(pickle.dumps(found))) == str(found)
 

@@ -57,7 +57,8 @@ def _described(part: Part, Z: Points) -> tuple[Vector, float]:
     gram, answer = part.problem.form.gram, part.answer
     if part.rows is not None and isinstance(gram.kernel, Precomputed):
         Z = Z[:, part.rows]
-    f = Function(gram, answer.coef, answer.w).at(Z).mid + answer.b
+    point = part.problem.to_point(answer)
+    f = (Function(gram, point.coef, point.w).at(Z).mid + point.b) / point.divisor
     if answer.coef is None:
         size = (abs(Z) @ np.abs(answer.w)).max()
     else:

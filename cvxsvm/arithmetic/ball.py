@@ -87,6 +87,9 @@ class Ball:
     def __getitem__(self, index: Any) -> "Ball":
         return Ball(self.mid[index], self.radius[index] if np.ndim(self.radius) else self.radius)
 
+    def __setitem__(self, index: Any, value: "Ball") -> None:
+        self.mid[index], self.radius[index] = value.mid, value.radius
+
     def __neg__(self) -> "Ball":
         return Ball(-self.mid, self.radius)
 

@@ -1,7 +1,7 @@
 """NumPy arrays of exact numbers, and the linear algebra that FLINT does on them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -23,20 +23,23 @@ def rational(value: float | Fraction) -> Rational:
 
 
 def rationals(values: Iterable[float | Fraction]) -> Rationals:
-    return np.array([rational(value) for value in values], dtype=object)
+    if isinstance(values, np.ndarray):  # Many are often equal.
+        distinct, places = np.unique(values, return_inverse=True)
+        return rationals(distinct.tolist())[places]
+    return np.fromiter(map(rational, values), object)
 
 
 def fraction(value: Rational) -> Fraction:
     return Fraction(int(value.numerator), int(value.denominator))
 
 
-def nearest_float(value: Rational) -> float:
-    """Correctly rounded. An infinite end of an interval passes through."""
-    return value if isinstance(value, float) else int(value.numerator) / int(value.denominator)
-
-
-def nearest_floats(values: Rationals) -> Vector:
-    return np.array([nearest_float(value) for value in values.ravel()]).reshape(values.shape)
+def nearest_floats(values: Any) -> Vector:
+    """Correctly rounded. An infinite end of an interval passes through. All NaN, if one
+    overflows."""
+    try:
+        return np.array(values, object).astype(float)
+    except OverflowError:
+        return np.full(np.shape(values), np.nan)
 
 
 def whole_numbers(values: Matrix) -> tuple[Rationals, Rational]:
@@ -52,11 +55,8 @@ def whole_numbers(values: Matrix) -> tuple[Rationals, Rational]:
 
 def over_one_denominator(values: Rationals) -> tuple[Rationals, Rational]:
     """Integers N and a number u, with values = N·u. Sums of N need no greatest common divisors."""
-    denominator = flint.fmpz(1)
-    for value in values:
-        denominator = denominator.lcm(value.denominator)
-    numerators = [value.numerator * (denominator // value.denominator) for value in values]
-    return np.array(numerators, dtype=object), flint.fmpq(1, denominator)
+    numerators, denominator = flint.fmpq_mat(1, len(values), list(values)).numer_denom()
+    return np.fromiter(numerators.entries(), object), flint.fmpq(1, denominator)
 
 
 def integer_matrix(A: Rationals) -> Any:
@@ -105,12 +105,13 @@ class OverBudget(Exception):
 
 
 class Budget:
-    """Work left, counted in operations on rationals so that no outcome depends on a clock."""
+    """Work left, counted in operations on rationals so that only a time limit depends on a
+    clock."""
 
-    def __init__(self, operations: float = math.inf) -> None:
-        self._left = operations
+    def __init__(self, operations: float = math.inf, expired: Callable[[], bool] = bool) -> None:
+        self._left, self._expired = operations, expired
 
     def spend(self, operations: float) -> None:
         self._left -= operations
-        if self._left < 0:
+        if self._left < 0 or self._expired():
             raise OverBudget

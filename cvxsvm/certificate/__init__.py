@@ -19,9 +19,11 @@ TRUSTED = (
     "certificate/evaluation.py",
     "certificate/model_error.py",
     "certificate/local_bound.py",
-    "certificate/floor.py",
+    "certificate/precise_evaluation.py",
     "certificate/kernel_bounds.py",
     "arithmetic/ball.py",
     "arithmetic/eigenvalues.py",
+    "arithmetic/precise.py",
+    "arithmetic/rational.py",
 )
 UNTRUSTED = ("certificate/guesses.py", "certificate/diagnostics.py")

@@ -1,31 +1,38 @@
 """`certify`: it sees the problem and the answer, and nothing of any solver."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from cvxsvm._util.arrays import Frozen, Vector
+from cvxsvm._util.arrays import Frozen, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain
-from cvxsvm.arithmetic.ball import round_up
-from cvxsvm.certificate import diagnostics, gap
+from cvxsvm.arithmetic.ball import Ball
+from cvxsvm.certificate import diagnostics, gap, guesses
 from cvxsvm.certificate.evaluation import Pair, evaluate
-from cvxsvm.certificate.floor import floor_of
+from cvxsvm.certificate.local_bound import LocalBound, local_bound
 from cvxsvm.certificate.model_error import OptimalSet
+from cvxsvm.certificate.precise_evaluation import evaluate_precisely, exact_point
 from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
 
-# A proved bound assumes that every rounding error is as large as it can be and has the same
-# sign, which overstates them some hundreds of times.
-WORST_CASE_FACTOR = 1000
+TOL, F_TOL = 1e-8, 1e-6  # The defaults: what float64 proves of ordinary problems, with some room.
+ULPS = 4  # f is returned as floats, so it is also allowed this many units in its last place.
+
+# No relative bound can be met by a quantity that is 0. If even the highest precision cannot tell
+# one from 0, an error of this share of the terms that cancel in it is accepted, and reported.
+HIGHEST_BITS, STAND_IN = 2048, 1e-40
+_LEAST_SCALE = 1e-250  # Keeps the relative gap of an optimum of 0 a number.
 
 
 @np.errstate(all="ignore")  # A wild answer may overflow; its bounds then come out infinite.
 def certify(problem: Problem, answer: HasAnswer) -> "Certificate":
     """Bound the optimum of `problem` from both sides with `answer`, however wrong that is."""
-    form, point = as_problem(problem).form, problem.to_point(as_answer(answer))
-    pair = evaluate(form, point)
+    form, answer = as_problem(problem).form, as_answer(answer)
+    point, fractions = problem.to_point(answer), exact_point(problem, answer)
+    pair = (fractions and evaluate_precisely(form, fractions, answer)) or evaluate(form, point)
 
-    D, stretch = gap.dual_objective(pair), 0.0
+    D, stretch = pair.dual, 0.0
     if form.hard:
         stretch = gap.stretch_for(pair.residuals.upper.max())
         proved_P, proved_G = gap.stretched_objective_and_gap(pair, stretch)
@@ -37,30 +44,25 @@ def certify(problem: Problem, answer: HasAnswer) -> "Certificate":
     upper = min(proved_P.upper, (D + proved_G).upper)
 
     # P − P* ≥ ½‖w − w*‖² for any feasible point, so the gap bounds the distance to w*.
-    radius = round_up((2.0 * proved_G).sqrt_upper() + stretch * pair.norms.w_w.sqrt_upper())
+    radius = (Ball(stretch) * pair.norms.w_w.sqrt_upper() + (2.0 * proved_G).sqrt_upper()).upper
     computed_gap, gap_bound = _finite(max(G.mid, 0.0)), float(proved_G.upper)
     violations = diagnostics.violations_by_row(pair, point)
     stray_b = abs(point.b or 0.0) if problem.intercept == "none" else 0.0
     if stray_b != 0 or not np.isfinite(pair.function.coef).all():  # Not a point of this problem.
-        computed_gap = gap_bound = np.inf
+        computed_gap = gap_bound = radius = np.inf
         violations = np.maximum(violations, _finite(stray_b))
-    primal, dual = _finite(diagnostics.likelier(P, D + G)), -_finite(-D.mid)
-    sizes = [abs(value) for value in (primal, dual) if np.isfinite(value)]
-    floor = 0.0 if upper < 0 else floor_of(problem)  # It is for an optimum that may be 0.
     return Certificate(
         lower=float(lower),
         upper=float(upper),
-        primal=primal,
-        dual=dual,
+        primal=_finite(diagnostics.likelier(P, D + G)),
+        dual=-_finite(-D.mid),
         gap=computed_gap,
         gap_bound=gap_bound,
-        scale=max(*sizes, floor, 1e-250),
-        w_error=_finite(radius),
         infeasibility=diagnostics.infeasibility(form, pair.function.coef, pair.submitted),
         violations=violations / abs(point.divisor),
         b_tested=point.b is not None or problem.intercept == "none",
         pair=pair,
-        optimal_set=OptimalSet(pair, _finite(radius)),
+        by_gap=OptimalSet(pair, float(radius), problem.divides and bool(pair.t.mid)),
     )
 
 
@@ -72,7 +74,8 @@ def _finite(value: float) -> float:
 class Certificate(Reportable, Frozen):
     """lower ≤ optimum ≤ upper, whatever the answer was and with all rounding included.
 
-    For ν-SVC the objectives are in the scale of the stated problem, before division by ρ.
+    The bounds on the model are made when first asked for, and are in the units of the answer. The
+    objectives of a ν-SVC are in the scale of the stated problem, before division by ρ.
     """
 
     lower: float
@@ -81,13 +84,135 @@ class Certificate(Reportable, Frozen):
     dual: float  # The computed objective of the repaired multipliers.
     gap: float  # primal − dual, computed as a sum of non-negative terms.
     gap_bound: float  # Proved to be at least the true gap.
-    scale: float  # max(|primal|, |dual|, the problem's floor).
-    w_error: float  # Proved to be at least ‖w − w*‖.
     infeasibility: float  # Of the submitted multipliers, relative to their size.
     violations: Vector  # Of the optimality conditions, by row, in the units of f.
     b_tested: bool
     pair: Pair
-    optimal_set: OptimalSet
+    by_gap: OptimalSet  # What the gap alone says of the optimal models.
+
+    @cached_property
+    def local_bound(self) -> LocalBound | None:
+        worth = self.by_gap.radius > 0 and guesses.is_nearly_optimal(self.relative_gap)
+        return local_bound(self.pair) if worth else None
+
+    @cached_property
+    def optimal_set(self) -> OptimalSet:
+        """By the better of the two bounds on w. With more bits the gap's is good enough."""
+        if (
+            self.bits
+            or (bound := self.local_bound) is None
+            or not bound.radius < self.by_gap.radius
+        ):
+            return self.by_gap
+        return replace(self.by_gap, radius=bound.radius)
+
+    @property
+    def w_error(self) -> float:
+        """Proved to be at least ‖w − w*‖."""
+        return self.optimal_set.w_error()
+
+    @property
+    def f_error(self) -> float:
+        """Proved to be at least |f − f*| at every training row, for one optimal model f*."""
+        return float(self.f_errors.max())
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def f_errors(self) -> Vector:
+        pair, form = self.pair, self.pair.form
+        errors = self.optimal_set.f_errors(pair.f, pair.f_noise, form.gram.diagonal)
+        if not form.regression:  # A value that is within its error of 0 is returned as 0.
+            errors = np.where(np.abs(self._f) <= 3 * errors, 2 * errors, errors)
+            if self._all_on_boundary() and errors.max() <= F_TOL * abs(self.b):
+                errors[form.rows] = 0.0
+        return read_only(errors)
+
+    def _all_on_boundary(self) -> bool:
+        """A one-class f is exactly 0 wherever the optimal multiplier is strictly inside its box."""
+        form = self.pair.form
+        if form.rhs.size != 1 or form.targets.any() or self.spread > 0:
+            return False
+        return self.local_bound is not None and bool(self.local_bound.free.all())
+
+    @property
+    def _f(self) -> Vector:
+        return self.pair.f.mid / self.divisor
+
+    @property
+    def divisor(self) -> float:
+        """What f and w are divided by when they are returned: a ν-SVC's ρ, or else 1."""
+        return -float(self.pair.t.mid) if self.by_gap.per_margin else 1.0
+
+    @property
+    @np.errstate(all="ignore")
+    def spread(self) -> float:
+        """At most the range of f over the rows of positive weight."""
+        f = self.pair.f[self.pair.form.rows]
+        return float(max((Ball(f.lower.max()) - f.upper.min()).lower, 0.0) / abs(self.divisor))
+
+    @property
+    def w_norm(self) -> float:
+        """At most ‖w‖, without any penalised intercept."""
+        return float(np.sqrt(max(self.pair.w_square.lower, 0.0)) / abs(self.divisor))
+
+    @property
+    def w_is_zero(self) -> bool:
+        """Whether it is proved that w* = 0."""
+        return self.gap_bound == 0 and self.pair.w_square.upper == 0
+
+    def meets(self, tol: float, f_tol: float | None = None) -> bool:
+        """Whether upper − lower ≤ tol·|optimum| is proved; and with `f_tol`, that f and w are
+        within that share of the spread of f, and of ‖w‖."""
+        return self.misses(tol, f_tol).keys() <= self.absolute.keys()
+
+    @np.errstate(all="ignore")
+    def misses(self, tol: float, f_tol: float | None) -> dict[str, float]:
+        """The quantities that are not proved to their tolerance, each with its relative bound."""
+        width = self.upper - self.lower if self.gap_bound < np.inf else np.inf
+        found = {"the optimum": (width, max(self.lower, -self.upper), tol)}
+        if f_tol is not None:
+            beyond_ulps = (self.f_errors - ULPS * np.spacing(np.abs(self._f))).max()
+            found["f"] = (
+                beyond_ulps,
+                self.spread - 2 * self.f_errors[self.pair.form.rows].max(),
+                f_tol,
+            )
+            if self.pair.form.gram.feature_count is not None:
+                found["w"] = (
+                    (0.0 if self.w_is_zero else self.w_error),
+                    self.w_norm - self.w_error,
+                    f_tol,
+                )
+        return {
+            name: error / size if size > 0 else np.inf
+            for name, (error, size, share) in found.items()
+            if not error <= share * max(size, 0.0)
+        }
+
+    @cached_property
+    def absolute(self) -> dict[str, float]:
+        """The quantities that the highest precision cannot tell from 0, each with its error."""
+        if self.bits < HIGHEST_BITS or (
+            self.pair.form.rhs.size == 2 and not self.pair.form.regression
+        ):
+            return {}
+        lengths = np.sqrt(self.pair.form.gram.diagonal)
+        terms = float(np.abs(self.pair.function.coef) @ lengths)
+        found = {
+            "the optimum": (self.upper - self.lower, max(self.lower, -self.upper), terms**2),
+            "f": (self.f_error, self.spread - 2 * self.f_error, terms * lengths.max()),
+            "w": (self.w_error, self.w_norm - self.w_error, terms),
+        }
+        return {
+            name: error
+            for name, (error, size, natural) in found.items()
+            if size <= 0 < error <= STAND_IN * natural
+        }
+
+    @property
+    def bits(self) -> int:
+        """The precision of the kernel values that needed more than float64, or 0."""
+        return self.pair.function.bits
 
     @property
     def shift(self) -> float:
@@ -115,6 +240,11 @@ class Certificate(Reportable, Frozen):
         return _finite(np.sqrt(max(self.pair.norms.delta_delta.mid, 0.0)))
 
     @property
+    def scale(self) -> float:
+        """The larger of |primal| and |dual|."""
+        return max(np.nan_to_num(np.abs([self.primal, self.dual]), posinf=0.0).max(), _LEAST_SCALE)
+
+    @property
     def relative_gap(self) -> float:
         return self.gap / self.scale
 
@@ -127,40 +257,30 @@ class Certificate(Reportable, Frozen):
     def kkt_violation(self) -> float:
         return float(self.violations.max())
 
-    @property
-    def worst_case(self) -> float:
-        """The proved gap, or the width of the enclosure if that is more."""
-        return max(self.gap_bound, self.upper - self.lower)
-
-    def meets(self, tol: float) -> bool:
-        """Whether the relative gap is at most `tol`, and is not an accident of rounding."""
-        return self.relative_gap <= tol and self.worst_case <= WORST_CASE_FACTOR * tol * self.scale
-
     def title(self) -> str:
         return f"Certificate: optimum in {self.enclosure()}, relative gap {self.relative_gap:.1e}"
 
     def enclosure(self) -> str:
         # All digits, since a rounded end would no longer be a bound.
-        return f"[{self.lower!r}, {self.upper!r}]"
+        return f"[{self.lower + 0.0!r}, {self.upper + 0.0!r}]"
 
     def report_rows(self) -> Rows:
         repair = (
             "feasible" if self.feasible else f"infeasible by {self.infeasibility:.1e}, repaired"
         )
-        rows = [
+        return [
             ("primal", f"{self.primal:.12g}" + ("" if self.b_tested else " (b was not tested)")),
             ("dual", f"{self.dual:.12g} ({repair})"),
             ("gap", f"{self.gap:.1e}, proved at most {self.gap_bound:.1e}"),
             ("KKT violation", f"{self.kkt_violation:.1e}"),
             ("‖w − w*‖", f"at most {self.w_error:.1e}"),
+            ("|f − f*|", f"at most {self.f_error:.1e} at the training rows"),
+            *self.pair.form.gram.report_rows(),
         ]
-        if self.shift:
-            rows.append(("shift", f"the bounds concern K + {self.shift:.1e}·I"))
-        return rows
 
     def to_dict(self) -> dict[str, Any]:
         names = (
-            *("lower", "upper", "primal", "dual", "gap", "relative_gap", "gap_bound"),
-            *("feasible", "infeasibility", "kkt_violation", "w_error", "shift", "b_tested"),
+            *("lower", "upper", "primal", "dual", "gap", "relative_gap", "gap_bound", "feasible"),
+            *("infeasibility", "kkt_violation", "w_error", "f_error", "shift", "b_tested"),
         )
         return plain({name: getattr(self, name) for name in names})

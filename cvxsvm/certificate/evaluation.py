@@ -1,19 +1,21 @@
 """From an answer to enclosures of what the gap needs: a primal point, and a feasible dual one."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from cvxsvm._util.arrays import Frozen, Points, Vector, dense, used_columns
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, accurate_dot, gamma_n, round_up
-from cvxsvm.certificate import guesses
+from cvxsvm.arithmetic.precise import rounded, working_precision
+from cvxsvm.certificate import gap, guesses
 from cvxsvm.certificate.feasibility import feasible_point
-from cvxsvm.certificate.kernel_bounds import expand, feature_product
+from cvxsvm.certificate.kernel_bounds import expand, expand_precisely, feature_product
 from cvxsvm.problems import Point, StandardForm
 from cvxsvm.problems.gram import Gram
 
 # Each part of an answer may have been rounded on its way to the standard form.
-PART_ERROR = gamma_n(3)
+PART_ERROR = gamma_n(4)
 
 
 def part(value: Vector | float) -> Ball:
@@ -27,6 +29,11 @@ class Function(Frozen):
     gram: Gram
     coef: Vector
     w: Vector | None
+    # Where those two are roundings: the fractions, the bits to evaluate them with, and the error
+    # up to which floats will do.
+    exact: Any = None
+    bits: int = 0
+    float_limit: float = np.inf
 
     def at(self, Z: Points | None = None) -> Ball:
         """g at the points Z, or else at the training rows."""
@@ -68,17 +75,32 @@ class Pair(Frozen):
     form: StandardForm
     function: Function
     g: Ball  # At each row, without any intercept.
+    f: Ball
+    f_noise: Vector  # At least the error of `f_at` at each row.
     b: Ball
     t: Ball  # In the ν-models θ = b ± t.
     residuals: Ball
+    slopes: Ball  # Of the dual: rⱼ − dⱼaⱼ.
     submitted: Vector  # The multipliers as they came.
     a: Ball
     room: Ball  # U − a. It means nothing where U is infinite.
     norms: Norms
+    w_square: Ball  # ‖w‖² alone.
+    dual: Ball  # D(a).
+    terms: Ball  # Σ Gⱼ.
 
     @property
     def offsets(self) -> Vector:
         return (self.b.mid + np.array([1.0, -1.0]) * self.t.mid)[: self.form.rhs.size]
+
+    def f_at(self, Z: Points) -> Ball:
+        function = self.function
+        f = function.at(Z) + self.b
+        if (rows := np.flatnonzero(f.radius > function.float_limit)).size:
+            with working_precision(function.bits):
+                g = expand_precisely(function.gram, function.exact.coef, rows, Z)
+                f[rows] = rounded(g + function.exact.b)
+        return f
 
 
 def evaluate(form: StandardForm, point: Point) -> Pair:
@@ -90,8 +112,8 @@ def evaluate(form: StandardForm, point: Point) -> Pair:
 
     b, t = guesses.intercept_and_tube(form, point, g.mid[form.rows])
     b, t = b if form.rhs.size or sigma else 0.0, t if form.rhs.size == 2 else 0.0
-    theta = part(b) + part(t).signed(form.signs) if form.rhs.size == 2 else part(b)
-    residuals = form.target_enclosure - (g[form.rows] + theta).signed(form.signs)
+    f, p, C = g + part(b), form.target_enclosure, form.C_enclosure
+    residuals = (p - part(t) if t else p) - f[form.rows].signed(form.signs)
 
     submitted = guesses.multipliers(form, point, b, residuals.mid)
     a, room = feasible_point(form, guesses.nearly_feasible(form, submitted))
@@ -99,19 +121,26 @@ def evaluate(form: StandardForm, point: Point) -> Pair:
     norms = (
         _kernel_norms(function, g, dual_coef) if function.w is None else _norms(function, dual_coef)
     )
+    w_square, slack, surplus = norms.w_w, residuals.positive_part(), (-residuals).positive_part()
     if sigma:
         norms += Norms.of(part(b) / sigma, dual_coef.sum() * sigma)
     return Pair(
         form=form,
         function=function,
         g=g,
+        f=f,
+        f_noise=f.radius,
         b=part(b),
         t=part(t),
         residuals=residuals,
+        slopes=residuals - form.loss.ridge(C) * a if form.loss.smooth else residuals,
         submitted=submitted,
         a=a,
         room=room,
         norms=norms,
+        w_square=w_square,
+        dual=gap.dual_objective(form.loss, p, C, a, norms.wa_wa),
+        terms=gap.terms(form.loss, C, a, room, slack, surplus),
     )
 
 
@@ -133,8 +162,7 @@ def _norms(function: Function, coef: Ball) -> Norms:
         block = dense(columns[cancelling])
         inherited = feature_product(kernel, block, coef, 0).radius
         for k, column, error in zip(cancelling, block, inherited, strict=True):
-            entry = accurate_dot(column, coef.mid).widened(error)
-            w_a.mid[k], w_a.radius[k] = entry.mid, entry.radius
+            w_a[k] = accurate_dot(column, coef.mid).widened(error)
     norms = Norms.of(part(w[used]), w_a)
     if isinstance(used, slice):
         return norms

@@ -1,39 +1,44 @@
-"""The two objectives and the gap between them, as enclosures.
+"""The two objectives and the gap between them.
 
 For a feasible dual point a and any (w, θ), putting Σ aⱼrⱼ = p·a − ⟨w, wₐ⟩ − e·θ into P − D gives
 
     P(w, θ) − D(a) = ½‖w − wₐ‖² + Σ Gⱼ,        Gⱼ = Cⱼ·ℓ((rⱼ)₊) − aⱼrⱼ + ½dⱼaⱼ² ≥ 0.
 
 So D(a) ≤ optimum ≤ P(w, θ), and summing these terms keeps the digits that P − D would cancel.
+The first two functions take balls of floats, or precise numbers.
 """
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cvxsvm.arithmetic.ball import Ball
-from cvxsvm.certificate.evaluation import Pair
+from cvxsvm.problems.losses import Loss
+
+if TYPE_CHECKING:
+    from cvxsvm.certificate.evaluation import Pair
 
 
-def dual_objective(pair: Pair) -> Ball:
+def dual_objective(loss: Loss, p: Any, C: Any, a: Any, wa_wa: Any) -> Any:
     """D(a) = p·a − ½‖wₐ‖² − ½Σ dⱼaⱼ²."""
-    form, a = pair.form, pair.a
-    value = (form.target_enclosure * a).sum() - 0.5 * pair.norms.wa_wa
-    if form.loss.smooth:
-        value -= 0.5 * (form.loss.ridge(form.C_enclosure) * a * a).sum()
-    return value
+    return (p * a).sum() - (wa_wa + (loss.ridge(C) * a * a).sum() if loss.smooth else wa_wa) / 2
 
 
-def primal_objective_and_gap(pair: Pair) -> tuple[Ball, Ball]:
+def terms(loss: Loss, C: Any, a: Any, room: Any, slack: Any, surplus: Any) -> Any:
+    """Σ Gⱼ, where r = slack − surplus and room = U − a."""
+    return (loss.gap(C, a, room, slack) + a * surplus).sum()
+
+
+def primal_objective_and_gap(pair: "Pair") -> tuple[Ball, Ball]:
     """P(w, θ) = ½‖w‖² + e·θ + Σ Cⱼ·ℓ(ξⱼ), and the gap."""
-    form, r, C = pair.form, pair.residuals, pair.form.C_enclosure
-    slack, surplus = r.positive_part(), (-r).positive_part()
-    primal = 0.5 * pair.norms.w_w + (C * form.loss.value(slack)).sum()
+    form, slack = pair.form, pair.residuals.positive_part()
+    primal = 0.5 * pair.norms.w_w + (form.C_enclosure * form.loss.value(slack)).sum()
     for rhs, sign in zip(form.exact_rhs, (1, -1), strict=False):
         primal += Ball.of(rhs) * (pair.b + pair.t.signed(sign))
-    terms = form.loss.gap(C, pair.a, pair.room, slack) + pair.a * surplus
-    return primal, 0.5 * pair.norms.delta_delta + terms.sum()
+    return primal, 0.5 * pair.norms.delta_delta + pair.terms
 
 
-def stretched_objective_and_gap(pair: Pair, stretch: float) -> tuple[Ball, Ball]:
+def stretched_objective_and_gap(pair: "Pair", stretch: float) -> tuple[Ball, Ball]:
     """P and the gap of a hard margin at (1 + stretch)·(w, b), which must be feasible."""
     if stretch == np.inf:
         return Ball(np.inf), Ball(np.inf)

@@ -22,6 +22,8 @@ _SPARE_MASS = 1e-9  # A ν-SVR that lacks less of its mass has only rounded it.
 _HUGE = 1e150  # The square of anything larger overflows.
 _NEAR_MARGIN = 1e-3  # Of the median residual: the usual solvers' tolerance.
 _MOST_FITTING_WORK = 1e8  # Operations, about a second.
+_NEARLY_OPTIMAL = 1e-6
+_SHARE, _WIDTH_SHARE = 1 / 8, 3 / 4  # Of the tolerances on f and on the optimum, left to rounding.
 _VIOLATIONS = 100  # A residual within this many is likely a tie, and one beyond is likely to clear.
 _INVERSE_ITERATIONS, _UNDER_ESTIMATE = 6, 0.25  # So many seldom leave the estimate four times high.
 
@@ -42,6 +44,27 @@ def cancelling(w_a: Ball, terms: int) -> Indices:
 
 def is_negligible(length: float, beside: float) -> bool:
     return length <= _NEGLIGIBLE * beside
+
+
+def is_nearly_optimal(relative_gap: float) -> bool:
+    """Whether the active set may be the right one, so that a local bound is worth its cost."""
+    return relative_gap <= _NEARLY_OPTIMAL
+
+
+def rows_for_more_bits(
+    form: StandardForm, coef: Vector, g: Ball, f: Ball, tol: float, f_tol: float | None
+) -> tuple[Mask, float]:
+    """Where floats would miss a tolerance; and the error of f up to which they would not."""
+    spread = max(f.lower[form.rows].max() - f.upper[form.rows].min(), 0.0)
+    limit = np.inf if f_tol is None else _SHARE * f_tol * spread
+    a = multipliers_of(form, coef)
+    dual = (
+        form.targets @ a
+        - (coef @ g.mid + form.ridge @ a**2 + (form.intercept_scaling * coef.sum()) ** 2) / 2
+    )
+    error = np.abs(coef) @ (g.radius + form.size * UNIT_ROUNDOFF * np.abs(g.mid))
+    enough = error < min(_WIDTH_SHARE * tol * abs(dual), _SHARE * coef @ g.mid)
+    return (f.radius > limit) | ((coef != 0) & (not enough)), float(limit)
 
 
 def near_margin(r: Ball, can_rise: Mask, can_fall: Mask) -> Mask:

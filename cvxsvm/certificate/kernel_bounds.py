@@ -2,21 +2,36 @@
 
 import numpy as np
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, terms_per_row
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, terms_per_row, used_columns
 from cvxsvm.arithmetic.ball import Ball, gamma_n, matrix_product, round_up
+from cvxsvm.arithmetic.precise import (
+    Numbers,
+    Precise,
+    balls,
+    each,
+    exact,
+    exact_product,
+    matrix_times,
+    rounded,
+    working_precision,
+)
+from cvxsvm.arithmetic.rational import ZERO, Rationals, nearest_floats
+from cvxsvm.kernels import Linear
 from cvxsvm.kernels.base import FEATURE_UNDERFLOW, Kernel
 from cvxsvm.kernels.tiles import TILE, tiles_of
 from cvxsvm.problems.gram import Gram
+
+_PRECISE_TILE = 512  # Its points are converted once for so many values each, and it takes 50 MB.
 
 
 def enclose_block(gram: Gram, rows: Indices) -> tuple[Matrix, float]:
     """K on these rows, and a bound on the spectral norm of the error of either of its triangles."""
     if gram.given is not None:
-        return gram.block(rows, rows), gram.given.doubt
-    tiles = tiles_of(gram.kernel, gram.X[rows], gram.X[rows])
+        return gram.block(rows, rows), 0.0
+    tiles = tiles_of(gram.kernel, X := gram.X[rows])
     K, sums = np.empty((rows.size, rows.size)), np.zeros(rows.size)
     for top in range(0, rows.size, TILE):
-        strip = tiles.enclose(tiles.left[top : top + TILE], tiles.right)
+        strip = tiles.enclose(tiles.left(X[top : top + TILE]), tiles.right)
         K[top : top + TILE] = strip.mid
         sums[top : top + TILE] += strip.radius.sum(axis=1)
         sums += strip.radius.sum(axis=0)
@@ -31,14 +46,14 @@ def expand(gram: Gram, coef: Vector, Z: Points | None = None, error: float = 0.0
         return Ball(values, errors)
     if gram.given is not None:
         K = gram.given.K[support].T if Z is None else gram.cross(Z, support)
-        g = matrix_product(K, Ball(coef[support]), support.size, error)
-        return g.widened(gram.given.doubt * np.abs(coef)) if Z is None else g
-    tiles, starts = tiles_of(gram.kernel, points, gram.X[support]), range(0, support.size, TILE)
+        return matrix_product(K, Ball(coef[support]), support.size, error)
+    tiles, starts = tiles_of(gram.kernel, gram.X[support]), range(0, support.size, TILE)
+    columns = [(tiles.right[it : it + TILE], coef[support[it : it + TILE]]) for it in starts]
     per_term = gamma_n(min(support.size, TILE) + len(starts)) + error
-    for start in starts:
-        right, weights = tiles.right[start : start + TILE], coef[support[start : start + TILE]]
-        for top in range(0, values.size, TILE):
-            value, bound = tiles.product(tiles.left[top : top + TILE], right, weights, per_term)
+    for top in range(0, values.size, TILE):
+        left = tiles.left(points[top : top + TILE])
+        for right, weights in columns:
+            value, bound = tiles.product(left, right, weights, per_term)
             values[top : top + TILE] += value
             errors[top : top + TILE] += bound
     return Ball(values, round_up(errors))
@@ -51,3 +66,61 @@ def feature_product(kernel: Kernel, features: Points, x: Ball, terms: int | None
     if not kernel.feature_error:
         return product
     return product.widened(FEATURE_UNDERFLOW * (np.abs(x.mid) + x.radius).sum())
+
+
+def precise_block(gram: Gram, rows: Indices, columns: Indices, numbers: Numbers = exact) -> Precise:
+    if gram.given is not None:
+        return numbers(gram.block(rows, columns))
+    return gram.kernel.precise(gram.X[rows], gram.X[columns], numbers)
+
+
+def expand_precisely(
+    gram: Gram, coef: Rationals, rows: Indices, Z: Points | None = None
+) -> Precise:
+    """As `expand`, at these rows of Z or of X: exactly, or else in Arb's balls."""
+    if not gram.rational:  # What cancels on equal points does so exactly, before any kernel value.
+        given, coef = coef, np.full(coef.size, ZERO)
+        np.add.at(coef, gram.originals(), given)
+    support, values = np.flatnonzero(coef), np.full(rows.size, ZERO)
+    if support.size == 0 or rows.size == 0:
+        return values
+    if gram.given is not None:
+        K = gram.block(rows, support) if Z is None else gram.cross(Z[rows], support)
+        return exact_product(K, coef[support])
+    points, X = (gram.X if Z is None else Z)[rows], gram.X[support]
+    if isinstance(gram.kernel, Linear):
+        used, X = used_columns(X)
+        return exact_product(points[:, used], exact_product(X.T, coef[support]))
+    if (
+        gram.rational
+        and (gram.feature_count or np.inf) * (rows.size + support.size) < rows.size * support.size
+    ):
+        (at_points, squares), at_support = (
+            gram.kernel.monomials(points),
+            gram.kernel.monomials(X)[0],
+        )
+        return matrix_times(at_points, (matrix_times(coef[None, support], at_support) * squares).T)[
+            :, 0
+        ]
+    for top in range(0, rows.size, _PRECISE_TILE):
+        for start in range(0, support.size, _PRECISE_TILE):
+            here, there = slice(top, top + _PRECISE_TILE), slice(start, start + _PRECISE_TILE)
+            tile = gram.kernel.precise(points[here], X[there])
+            values[here] = values[here] + matrix_times(tile, coef[support[there], None])[:, 0]
+    return values
+
+
+def precise_weights(gram: Gram, coef: Rationals) -> Vector:
+    """Σ coefᵢφ(xᵢ), with each entry right to its last place."""
+    support, w = np.flatnonzero(coef), np.zeros(gram.feature_count or 0)
+    if support.size == 0:
+        return w
+    if isinstance(gram.kernel, Linear):
+        used, X = used_columns(gram.X[support])
+        w[used] = nearest_floats(exact_product(X.T, coef[support]))
+        return w
+    monomials, squares = gram.kernel.monomials(gram.X[support])
+    with working_precision(2 * 53):
+        return rounded(
+            matrix_times(coef[None, support], monomials)[0] * each("sqrt", balls(squares))
+        ).mid

@@ -14,14 +14,16 @@ is optimal for the whole problem. Copies of a constraint are merged, since they 
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import flint
 import numpy as np
 
 from cvxsvm._util.arrays import Frozen, Indices, Mask, Matrix
 from cvxsvm.arithmetic.ball import Ball, gamma_n, round_up
 from cvxsvm.arithmetic.eigenvalues import eigenvalue_floor
+from cvxsvm.arithmetic.precise import balls, rounded, working_precision
 from cvxsvm.certificate import guesses
 from cvxsvm.certificate.evaluation import Pair
-from cvxsvm.certificate.kernel_bounds import enclose_block
+from cvxsvm.certificate.kernel_bounds import enclose_block, precise_block
 from cvxsvm.certificate.model_error import OptimalSet
 from cvxsvm.problems import StandardForm
 
@@ -47,7 +49,7 @@ def constant_terms(form: StandardForm, constraints: Indices) -> Matrix | float:
     kappa = float(form.gram.diagonal[form.rows[constraints]].mean()) / constraints.size or 1.0
     if form.rhs.size == 2:
         return kappa * (form.signs[constraints, None] == form.signs[constraints])
-    return kappa if form.rhs.size else form.intercept_scaling**2
+    return kappa if form.rhs.size else max(float((Ball(form.intercept_scaling) ** 2).lower), 0.0)
 
 
 def least_eigenvalue(form: StandardForm, constraints: Indices) -> float:
@@ -57,6 +59,18 @@ def least_eigenvalue(form: StandardForm, constraints: Indices) -> float:
     return (
         0.0 if floor is None else floor - round_up(error + gamma_n(4) * np.abs(M.diagonal()).sum())
     )
+
+
+def least_eigenvalue_precisely(form: StandardForm, constraints: Indices, bits: int) -> float:
+    """The matrix is semidefinite, so no eigenvalue is below 1/trace of its inverse."""
+    rows, constants = form.rows[constraints], constant_terms(form, constraints)
+    with working_precision(bits):
+        M = flint.arb_mat(
+            (precise_block(form.gram, rows, rows) + balls(np.array(constants))).tolist()
+        )
+        identity = flint.arb_mat(np.eye(rows.size).tolist())
+        inverse = M.solve(identity, nonstop=True, algorithm="precond")
+        return float(max(rounded(1 / inverse.trace()).lower, 0.0))
 
 
 @np.errstate(all="ignore")

@@ -6,64 +6,70 @@ ranges for the least and for the greatest breakpoints enclose them.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from cvxsvm._util.arrays import Matrix, Points, Vector
-from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball
-from cvxsvm.certificate.evaluation import Pair
-
-_MOST_STEPS = 40  # Each is four times the last, so they span 24 orders of magnitude.
+from cvxsvm._util.arrays import Matrix, Points, Vector, read_only
+from cvxsvm.arithmetic.ball import Ball
+from cvxsvm.certificate.evaluation import PART_ERROR, Pair
 
 
 @dataclass(frozen=True, eq=False)
 class OptimalSet:
-    """Offsets count from the submitted ones, and all is in the scale of the standard form."""
+    """Offsets count from the submitted ones. All is in the scale of the standard form, but for what
+    is said to be returned: a ν-SVC returns f and w divided by its margin ρ = −t.
+    """
 
     pair: Pair
-    radius: float  # At least ‖w − w*‖.
+    radius: float  # At least ‖w − w*‖. It is 0 only if the gap is.
+    per_margin: bool = False
 
-    def reach(self, diagonal: Vector) -> Vector:
+    @np.errstate(all="ignore")
+    def reach(self, diagonal: Vector, more: Vector | float = 0.0) -> Vector:
         """At least |g − g*|, with any penalised intercept, where k(x, x) is at most `diagonal`."""
         length = (Ball(diagonal) + Ball(self.pair.form.intercept_scaling) ** 2).sqrt_upper()
-        return (Ball(self.radius) * length).upper
+        return (Ball(self.radius) * (Ball(length) + more)).upper
 
     @np.errstate(all="ignore")
     def breakpoints(self) -> Ball:
         """τⱼ* − θ for each constraint."""
         form = self.pair.form
-        return self.pair.residuals.signed(form.signs).widened(
-            self.reach(form.gram.diagonal[form.rows])
-        )
+        reach = self.reach(form.gram.diagonal[form.rows])
+        return self.pair.residuals.signed(form.signs).widened(reach)
 
+    @cached_property
+    @np.errstate(all="ignore")
     def offset_ends(self) -> tuple[Matrix, Matrix]:
-        """For each offset, bounds on its least and on its greatest optimal value: from below, and
-        from above."""
-        form, tau = self.pair.form, self.breakpoints()
-        if not np.isfinite(tau.radius).all():
-            return np.full((form.rhs.size, 2), -np.inf), np.full((form.rhs.size, 2), np.inf)
-        below, above = form.offset_ranges(tau.lower), form.offset_ranges(tau.upper)
-        if form.loss.smooth and form.rhs.size:  # An end is exact, unless it is a computed root.
-            for ends, at, direction in ((below, tau.lower, -1), (above, tau.upper, 1)):
-                if ends[0, 0] == ends[0, 1]:
-                    ends[:] = self._past_root(at, ends[0, 0], direction)
-        return below, above
-
-    def _past_root(self, tau: Vector, b: float, direction: int) -> float:
-        """A computed root may be off by rounding: step outward until the slope's sign is proved."""
-        form, step = self.pair.form, UNIT_ROUNDOFF * np.abs(tau).max() + TINY
-        for _ in range(_MOST_STEPS):
-            slack = (Ball(tau) - b).signed(form.signs).positive_part()
-            slope = -(form.C_enclosure * form.loss.slope(slack)).signed(form.signs).sum()
-            if slope.signed(direction).lower > 0:
-                return b
-            b, step = b + direction * step, 4 * step
-        return direction * np.inf
+        """Each offset's least and greatest optimal value: bounded from below, and from above."""
+        pair, form, tau = self.pair, self.pair.form, self.breakpoints()
+        count = form.rhs.size
+        if not (count and np.isfinite(tau.radius).all()):
+            below, above = np.full((count, 2), -np.inf), np.full((count, 2), np.inf)
+        elif form.loss.smooth:
+            # The gap is at least ½dⱼ(aⱼ − aⱼ*)², and rⱼ* ≤ dⱼaⱼ* wherever aⱼ* is below Uⱼ.
+            root = form.loss.ridge(form.C_enclosure).sqrt_upper()
+            below_bound = np.isinf(form.U) | (
+                (pair.room / root * form.ridge).lower > 2 * self.radius
+            )
+            least = pair.slopes.widened(self.reach(form.gram.diagonal[form.rows], root)).lower
+            low, high = (
+                least[below_bound & (form.signs == s)].max(initial=-np.inf) for s in (1, -1)
+            )
+            below, above = np.full((1, 2), low), np.full((1, 2), -high)
+        else:
+            below, above = form.offset_ranges(tau.lower), form.offset_ranges(tau.upper)
+        return read_only(below), read_only(above)
 
     def offsets(self) -> Matrix:
         """For each offset, an interval that holds all of its optimal values."""
-        below, above = self.offset_ends()
+        below, above = self.offset_ends
         return np.column_stack([below[:, 0], above[:, 1]])
+
+    def offset_error(self) -> float:
+        """At least the distance of b, and of t, from those of the nearest optimal offsets."""
+        below, above = self.offset_ends
+        return float(np.max([above[:, 0], -below[:, 1]], initial=0.0)) if self.radius else 0.0
 
     @np.errstate(all="ignore")
     def residuals(self) -> tuple[Vector, Vector]:
@@ -74,18 +80,41 @@ class OptimalSet:
         return np.where(form.signs > 0, low, -high), np.where(form.signs > 0, high, -low)
 
     @np.errstate(all="ignore")
-    def decisions(self, Z: Points, *, per_margin: bool) -> Matrix:
-        """For each point, an interval that holds f*(z), or f*(z)/ρ*, for every optimal model."""
+    def returned_error(self, error: Vector | float, size: Vector | float) -> Vector:
+        """From the error of a value of at most this size, to that of the value returned."""
+        if not self.per_margin:
+            return np.asarray(error)
+        rho, moved = -self.pair.t, self.offset_error()
+        spread = Ball(error) + Ball(size) * (Ball(moved) / rho + PART_ERROR)
+        return np.where((rho - moved).lower > 0, (spread / (rho - moved)).upper, np.inf)
+
+    @np.errstate(all="ignore")
+    def w_error(self) -> float:
+        """At least the distance of the returned w from that of an optimal model."""
+        size = self.pair.w_square.sqrt_upper()
+        return float(self.returned_error((Ball(size) * PART_ERROR + self.radius).upper, size))
+
+    @np.errstate(all="ignore")
+    def f_errors(self, f: Ball, noise: Vector, diagonal: Vector) -> Vector:
+        """Likewise for values of f that are computed to within `noise`, all for one optimal
+        model."""
+        reach = self.reach(diagonal, self.pair.form.gram.extra_length)
+        error = (Ball(reach) + self.offset_error() + noise).upper
+        return self.returned_error(error, np.abs(f.mid) + f.radius)
+
+    @np.errstate(all="ignore")
+    def decisions(self, Z: Points) -> Matrix:
+        """For each point, an interval that holds the returned f(z) of every optimal model."""
         pair, gram = self.pair, self.pair.form.gram
-        # A lifted matrix differs from the given one by lift·βᵢ at its own rows.
-        lifted = gram.shift * np.abs(pair.function.coef).max()
-        f = (pair.function.at(Z) + pair.b).widened(self.reach(gram.diagonal_at(Z)) + lifted)
+        # At its own rows a shifted matrix differs from the given one by shift·βᵢ. This holds both.
+        shifted = gram.shift * np.abs(pair.function.coef).max()
+        f = pair.f_at(Z).widened(self.reach(gram.diagonal_at(Z), gram.extra_length) + shifted)
         if pair.form.rhs.size == 0:
             return np.column_stack([f.lower, f.upper])
         (low_plus, high_plus), (low_minus, high_minus) = self.offsets()[[0, -1]]
         low = (f + 0.5 * (Ball(low_plus) + low_minus)).lower
         high = (f + 0.5 * (Ball(high_plus) + high_minus)).upper
-        if per_margin:
+        if self.per_margin:
             least = (0.5 * (Ball(low_minus) - high_plus) - pair.t).lower
             most = (0.5 * (Ball(high_minus) - low_plus) - pair.t).upper
             if not least > 0:

@@ -10,8 +10,8 @@ from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.certificate import Certificate, certify, diagnostics
 from cvxsvm.certificate.diagnostics import ROUNDING, distance, infeasibility
-from cvxsvm.certificate.floor import floor_of
 from cvxsvm.checking import conditions
+from cvxsvm.checking.floor import floor_of, scale_of
 from cvxsvm.checking.report import VERDICTS, Measure
 from cvxsvm.checking.scales import Scales
 from cvxsvm.errors import InfeasibleError, NotCertifiedError
@@ -201,7 +201,7 @@ class Evaluation:
 
     def _gap(self, tol: float) -> Measure:
         own, doubt = self.certificate, self._objective_noise() + self._w_noise() ** 2
-        scale = own.scale
+        scale = scale_of(self.problem, own)
         if self.optimum_is_zero and not self.form.regression and self.reference is not None:
             scale = Scales(self.problem, self.reference.certificate).objective  # It knows better.
         return Measure(GAP, own.gap / scale, tol, doubt / scale)
@@ -214,7 +214,9 @@ class Evaluation:
         mark = self.kkt_tol * Scales(self.problem, best).unit
         limit = mark * (own.multipliers.sum() + best.multipliers.sum())
         doubt = own.dual - own.lower + self._w_noise() ** 2
-        figures = np.array([max(best.lower - own.dual, 0.0), limit, doubt]) / best.scale
+        figures = np.array([max(best.lower - own.dual, 0.0), limit, doubt]) / scale_of(
+            self.problem, best
+        )
         return [Measure(SHORTFALL, *figures)]
 
     def _primal(self) -> list[Measure]:
@@ -231,16 +233,29 @@ class Evaluation:
             moved = self.scales.w_norm / self.scales.w_size
             return [*measures, self._gap(tol), Measure(DISTANCE, moved, w_tol)]
         limit = tol * self.scales.objective
-        if own.gap_bound <= limit and own.w_error <= min(w_tol, 0.01) * self.scales.w_size:
-            return [*measures, Measure(EXCESS, own.relative_gap, limit / own.scale)]
+        if own.gap_bound <= limit and own.by_gap.radius <= min(w_tol, 0.01) * self.scales.w_size:
+            return [
+                *measures,
+                Measure(
+                    EXCESS,
+                    own.gap / scale_of(self.problem, own),
+                    limit / scale_of(self.problem, own),
+                ),
+            ]
         if not np.isfinite(own.primal) or self.reference is None:
             return [*measures, Measure(EXCESS, np.inf, tol)]
         # The optimum lies between the two objectives of the reference.
         best = self.reference.certificate
         excess = max(own.primal - best.dual - best.gap / 2, 0.0)
-        doubt = best.gap / 2 + self._objective_noise() + 4 * UNIT_ROUNDOFF * best.scale
+        doubt = (
+            best.gap / 2
+            + self._objective_noise()
+            + 4 * UNIT_ROUNDOFF * scale_of(self.problem, best)
+        )
         limit = tol * Scales(self.problem, best).objective
-        measures.append(Measure(EXCESS, *np.array([excess, limit, doubt]) / best.scale))
+        measures.append(
+            Measure(EXCESS, *np.array([excess, limit, doubt]) / scale_of(self.problem, best))
+        )
         return measures if self.reference.degenerate else [*measures, self._distance(w_tol)]
 
     def _distance(self, tol: float) -> Measure:
@@ -257,7 +272,7 @@ class Evaluation:
         """How far the noise in the residuals may move the primal objective."""
         form, residuals = self.form, self.certificate.residuals
         if form.hard:
-            return 2 * self.noise.max() * self.certificate.scale
+            return 2 * self.noise.max() * scale_of(self.problem, self.certificate)
         slopes = 2 * (np.maximum(residuals, 0.0) + self.noise) if form.loss.smooth else 1.0
         return float((form.C * slopes * (residuals > -self.noise)) @ self.noise)
 
@@ -272,7 +287,7 @@ def reference_for(problem: Problem) -> Solution | None:
     from cvxsvm.solver import solve  # Only now: it imports CVXPY.
 
     try:
-        return solve(problem, progress=False)
+        return solve(problem, f_tol=None, progress=False)
     except NotCertifiedError as error:
         if error.solution is None:
             raise

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm._util.display import Reportable, Rows, plain, printable
 from cvxsvm.certificate import Certificate
 from cvxsvm.errors import InvalidProblemError
 
@@ -21,7 +21,7 @@ class Cause:
     sentence: str
 
     def __str__(self) -> str:
-        return f"{self.code}: {self.sentence}"
+        return printable(f"{self.code}: {self.sentence}")
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Vector, dense
 from cvxsvm.certificate import Certificate
-from cvxsvm.certificate.floor import floor_of
 from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm.checking.floor import floor_of, scale_of
 from cvxsvm.problems import NuSVCProblem, OneClassProblem, Problem
 
 _SAMPLE = 48
@@ -93,11 +93,13 @@ class Scales:
     def objective(self) -> float:
         """The objective's size: less if most of it is a constant, and more if it cancels to 0."""
         at_stake = 10 * self.certificate.multipliers.sum() * self.variation
-        whole = self.certificate.scale
+        whole = scale_of(self.problem, self.certificate)
         if floor_of(self.problem):
             cancels = self.certificate.upper >= 0 and not self.problem.form.regression
             return (
-                max(whole, 1e-4 * at_stake) if cancels and self.certificate.meets(1e-10) else whole
+                max(whole, 1e-4 * at_stake)
+                if cancels and self.certificate.gap <= 1e-10 * whole
+                else whole
             )
         return min(at_stake, whole) or whole
 

@@ -49,7 +49,7 @@ def check(
 
 def _malformed(case: Evaluation) -> str | None:
     """Why the answer is not a point of the problem at all."""
-    for name, value in vars(case.answer).items():
+    for name, value in case.answer.parts().items():
         if value is not None and (bad := np.flatnonzero(~(np.abs(value) <= _LARGEST))).size:
             place = f"{name}[{bad[0]}]" if np.ndim(value) else name
             return f"{place} is {np.ravel(value)[bad[0]]}."

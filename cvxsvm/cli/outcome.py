@@ -12,13 +12,14 @@ from cvxsvm.io.answers import JSON_VERSION
 
 @dataclass(frozen=True, kw_only=True)
 class Outcome:
-    """`panels` is called for --plot, after printing, so a failed picture loses no result."""
+    """`save` and `panels` are called after printing, so a file that fails loses no result."""
 
     kind: str  # Names the JSON format.
     result: Reportable
     ok: bool
     data: Dataset | None = None
     complaint: str = ""
+    save: Callable[[], None] | None = None
     panels: Callable[[], list[Panel]] = list
 
     def __str__(self) -> str:

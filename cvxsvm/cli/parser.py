@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
+from cvxsvm import __version__
 from cvxsvm.errors import InvalidProblemError
 
 MODELS = ("svc", "nu-svc", "svr", "nu-svr", "one-class")
@@ -29,21 +30,13 @@ class _Parser(argparse.ArgumentParser):
         raise InvalidProblemError(f"{message}. See {self.prog} --help.")
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        from importlib.metadata import version
-
-        print("cvxsvm", version("cvxsvm"))
-        parser.exit()
-
-
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="cvxsvm",
         description="The SVM solver that other SVM solvers are tested against.",
         epilog=f"Start with 'cvxsvm demo'. @FILE stands for the options in FILE. The {_STATUS}.",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    parser.add_argument("--version", action="version", version=f"cvxsvm {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
     def command(name: str, summary: str) -> argparse.ArgumentParser:
@@ -59,9 +52,15 @@ def build_parser() -> argparse.ArgumentParser:
         _add_data(solving)
         _add_problem(solving)
         group = solving.add_argument_group("solving")
-        group.add_argument("--tol", type=float, help="relative gap to certify (default 1e-10)")
+        group.add_argument("--tol", type=float, help="to prove the optimal value to (default 1e-8)")
+        group.add_argument("--f-tol", type=float, help="to prove f and w to (default 1e-6)")
         group.add_argument("--time-limit", type=float, metavar="SECONDS", help="when to give up")
+        if name == "solve":
+            group.add_argument("--save", metavar="FILE", help="also write a file for `verify`")
         _add_output(solving)
+
+    verify = command("verify", "check a saved solution's bounds again, with none of our other code")
+    verify.add_argument("file", metavar="FILE", help="from solution.save or from solve --save")
 
     check = command("check", "judge another solver's model or answer, and say what is wrong")
     _add_data(check)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cvxsvm.cli.kernel_option import kernel_from
-from cvxsvm.cli.parser import MODELS, flag, given
+from cvxsvm.cli.parser import flag, given
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io import Dataset, FileError, read_data, read_weights
 from cvxsvm.io.dataset import Task, counted
@@ -17,19 +17,12 @@ from cvxsvm.io.text import quoted
 from cvxsvm.kernels import Precomputed
 from cvxsvm.multiclass import OneVsOne, one_vs_one
 from cvxsvm.problems import (
-    NuSVCProblem,
-    NuSVRProblem,
-    OneClassProblem,
+    MODELS,
     Problem,
-    SVCProblem,
-    SVRProblem,
 )
 
 MAX_CLASSES = 256
 
-KINDS: dict[str, Any] = dict(
-    zip(MODELS, (SVCProblem, NuSVCProblem, SVRProblem, NuSVRProblem, OneClassProblem), strict=True)
-)
 _TASKS: dict[str, Task] = {"svr": "regression", "nu-svr": "regression", "one-class": "unlabelled"}
 _SETTINGS = ("C", "nu", "epsilon", "loss", "intercept", "intercept_scaling", "class_weight")
 _READING = ("label", "ignore", "one_hot", "header", "decimal", "encoding", "zero_based")
@@ -41,10 +34,11 @@ def dataset_from(args: Namespace, task: Task) -> Dataset:
 
 def problem_from(args: Namespace) -> tuple[Dataset, Problem | OneVsOne]:
     model = args.model or "svc"
-    kind, settings = KINDS[model], given(args, *_SETTINGS)
+    kind: Any = MODELS[model]
+    settings = given(args, *_SETTINGS)
     for name in settings:
         if not _takes(kind, name):
-            users = " or ".join(other for other in MODELS if _takes(KINDS[other], name))
+            users = " or ".join(other for other in MODELS if _takes(MODELS[other], name))
             raise InvalidProblemError(
                 f"{model} has no use for {flag(name)}. Drop it, or give --model {users}."
             )

@@ -48,6 +48,8 @@ def _run(argv: Sequence[str]) -> int:
     except SystemExit:  # After --help or --version, which may still be in the buffer.
         _show("")
         return PASSED
+    if args.command == "verify":
+        return import_module("cvxsvm.verify").main(args.file)
     # Only now, so that --help and a mistyped option need none of the numerical libraries.
     from cvxsvm.cli import pictures
 
@@ -56,6 +58,8 @@ def _run(argv: Sequence[str]) -> int:
     _show(f"{json.dumps(outcome.document(), allow_nan=False) if args.json else outcome}\n")
     if outcome.complaint:
         _complain(outcome.complaint, REFUTED)
+    if outcome.save is not None:
+        outcome.save()
     if args.plot is not None:
         pictures.save(args.plot, outcome.panels())
     return PASSED if outcome.ok else REFUTED

@@ -84,7 +84,7 @@ class ReferenceSVC(_Classifier):
     """scikit-learn's `SVC`, certified: minimise ½‖w‖² + Σ Cᵢ·max(0, 1 − yᵢf(xᵢ)).
 
     It adds `solution_` and `certificate_` (of the worst pair of classes), and `solutions_` and
-    `certificates_` for every pair. `tol` is a relative duality gap.
+    `certificates_` for every pair. `tol` is that of `cvxsvm.solve`.
     """
 
     C: float
@@ -98,7 +98,7 @@ class ReferenceSVC(_Classifier):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
-        tol: float = 1e-10,
+        tol: float = 1e-8,
         time_limit: float | None = None,
         verbose: bool = False,
         class_weight: Any = None,
@@ -134,7 +134,7 @@ class ReferenceNuSVC(_Classifier):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
-        tol: float = 1e-10,
+        tol: float = 1e-8,
         time_limit: float | None = None,
         verbose: bool = False,
         decision_function_shape: str = "ovr",

@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.base import OutlierMixin, RegressorMixin
 
 from cvxsvm._util.arrays import Indices, Points, Vector
-from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.estimators.base import ReferenceEstimator, iterations
 from cvxsvm.problems import NuSVRProblem, OneClassProblem, Problem, SVRProblem
 from cvxsvm.solver import solve
@@ -43,7 +42,7 @@ class _Regressor(RegressorMixin, _SingleProblem):
 class ReferenceSVR(_Regressor):
     """scikit-learn's `SVR`, certified: minimise ½‖w‖² + Σ Cᵢ·max(0, |yᵢ − f(xᵢ)| − ε).
 
-    It adds `solution_` and `certificate_`. `tol` is a relative duality gap.
+    It adds `solution_` and `certificate_`. `tol` is that of `cvxsvm.solve`.
     """
 
     epsilon: float
@@ -57,7 +56,7 @@ class ReferenceSVR(_Regressor):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
-        tol: float = 1e-10,
+        tol: float = 1e-8,
         time_limit: float | None = None,
         verbose: bool = False,
         shrinking: bool = True,
@@ -74,7 +73,7 @@ class ReferenceNuSVR(_Regressor):
     """scikit-learn's `NuSVR`, certified: minimise ½‖w‖² + Σ Cᵢ(νε + max(0, |yᵢ − f(xᵢ)| − ε)).
 
     It adds `solution_`, whose `epsilon` is the tube that was found, and `certificate_`.
-    `tol` is a relative duality gap.
+    `tol` is that of `cvxsvm.solve`.
     """
 
     nu: float
@@ -88,7 +87,7 @@ class ReferenceNuSVR(_Regressor):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
-        tol: float = 1e-10,
+        tol: float = 1e-8,
         time_limit: float | None = None,
         verbose: bool = False,
         shrinking: bool = True,
@@ -104,7 +103,7 @@ class ReferenceNuSVR(_Regressor):
 class ReferenceOneClassSVM(OutlierMixin, _SingleProblem):
     """scikit-learn's `OneClassSVM`, certified: minimise ½‖w‖² + Σ uᵢ(max(0, ρ − w·φᵢ) − νρ).
 
-    It adds `solution_` and `certificate_`. `tol` is a relative duality gap.
+    It adds `solution_` and `certificate_`. `tol` is that of `cvxsvm.solve`.
     """
 
     nu: float
@@ -117,7 +116,7 @@ class ReferenceOneClassSVM(OutlierMixin, _SingleProblem):
         degree: int = 3,
         gamma: float | str = "scale",
         coef0: float = 0.0,
-        tol: float = 1e-10,
+        tol: float = 1e-8,
         time_limit: float | None = None,
         verbose: bool = False,
         shrinking: bool = True,
@@ -134,16 +133,12 @@ class ReferenceOneClassSVM(OutlierMixin, _SingleProblem):
         return self
 
     def decision_function(self, X: Any) -> Vector:
-        """Negative for an outlier, and exactly 0 on the boundary.
-
-        Free support vectors lie on it, and rounding must not decide whether they are outliers.
-        """
-        values = self._decisions(X)
-        noise = 2 * self.certificate_.kkt_violation + 64 * UNIT_ROUNDOFF * abs(self.offset_[0])
-        return np.where(np.abs(values) <= noise, 0.0, values)
+        """Negative for an outlier, and exactly 0 for a row that may lie on the boundary."""
+        return self._decisions(X)
 
     def score_samples(self, X: Any) -> Vector:
         return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> Indices:
-        return np.where(self.decision_function(X) >= 0, 1, -1)
+        decisions = self.decision_function(X)
+        return self.solution_.problem.predictions(decisions)

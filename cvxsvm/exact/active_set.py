@@ -13,30 +13,28 @@ from cvxsvm.arithmetic.rational import (
     Budget,
     Rationals,
     independent_columns,
-    rationals,
+    nearest_floats,
     solve_system,
 )
-from cvxsvm.exact.program import ExactProgram, Optimum
+from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm.errors import InfeasibleError
+from cvxsvm.exact.program import ExactProgram, Optimum, feasible_near
 
-_NEGLIGIBLE = 1e-11  # A float multiplier this close to a bound starts on it.
-
-
-class Unbounded(Exception):
-    """The dual rises without end along `ray`, so the hard margin has no solution."""
-
-    def __init__(self, ray: Rationals) -> None:
-        self.ray = ray
+_WORD_PRODUCTS = 30  # That FLINT makes in the time of one operation in Python.
+_MICROSECOND_BITS = 300  # A step takes about that long for each fraction of this length.
 
 
 def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Optimum:
     """The exact optimum. `multipliers` may be anything: they affect only the time it takes."""
-    size, words = program.form.size, program.gram.words
-    budget.spend(size * words * (1 if program.gram.linear else np.count_nonzero(multipliers)))
-    z = _feasible(program, multipliers)
+    size, words = program.form.size, program.words
+    budget.spend(
+        size * words * (1 if program.linear else program.columns(np.count_nonzero(multipliers)))
+    )
+    z = feasible_near(program.form, multipliers)
     tau = program.gradient(z)
     while True:
         basis = _basis(program, z, tau, budget)
-        budget.spend((size + basis.size**2) * (basis.size + 10) * words)
+        budget.spend((size + basis.size**2) * (basis.size + 10) * words / _WORD_PRODUCTS)
         direction = _direction(program, z, tau, basis)
         if direction is None:
             return Optimum.verified(program, z)
@@ -45,28 +43,11 @@ def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Opti
         if (curvature := direction @ change) != 0:
             steps.append(direction @ tau / curvature)
         if not steps:
-            raise Unbounded(direction)
+            raise _inseparable(program, direction)
         step = min(steps)
+        # Fractions lengthen with each step, and reducing one takes the square of its length.
+        budget.spend(size * ((step + ZERO).height_bits() / _MICROSECOND_BITS) ** 2)
         z, tau = z + step * direction, tau - step * change
-
-
-def _feasible(program: ExactProgram, multipliers: Vector) -> Rationals:
-    form, box = program.form, program.box
-    near = _NEGLIGIBLE * np.minimum(form.U, multipliers.max())
-    a = np.where(multipliers < near, 0.0, multipliers)
-    capped = a >= form.U - near
-    z = program.signs * np.where(capped, program.C, rationals(a))
-    free_first = np.argsort(-np.minimum(a, form.U - a), kind="stable")
-    for members, total in zip(form.groups, program.rhs, strict=True):
-        shortfall = total - z[members].sum()
-        for j in free_first[members[free_first]]:
-            if shortfall == 0:
-                break
-            target = z[j] + shortfall
-            target = min(target, box.high[j]) if box.finite_high[j] else target
-            target = max(target, box.low[j]) if box.finite_low[j] else target
-            z[j], shortfall = target, shortfall - (target - z[j])
-    return z
 
 
 def _basis(program: ExactProgram, z: Rationals, tau: Rationals, budget: Budget) -> Indices:
@@ -74,7 +55,10 @@ def _basis(program: ExactProgram, z: Rationals, tau: Rationals, budget: Budget) 
     rises, falls = program.box.can_rise(z), program.box.can_fall(z)
     basis = np.flatnonzero(rises & falls)
     if basis.size > 1 and not form.loss.smooth:
-        budget.spend(basis.size * (10 if program.gram.linear else basis.size))
+        # Those furthest from their bounds come first, since they are least likely to stop a step.
+        a = np.abs(nearest_floats(z[basis]))
+        basis = basis[np.argsort(-np.minimum(a, form.U[basis] - a), kind="stable")]
+        budget.spend(basis.size * program.columns(basis.size))
         basis = basis[independent_columns(program.equations(basis))]
     # A group with no free multiplier is led by the one that most wants to rise.
     for members in form.groups:
@@ -116,3 +100,20 @@ def _direction(
         rhs = np.concatenate([column, groups[:, entering[0]].astype(int).astype(object)])
         direction[basis] = -solve_system(system, rhs)[: basis.size]
     return direction if slopes[entering[0]] > 0 else -direction
+
+
+def _inseparable(program: ExactProgram, ray: Rationals) -> InfeasibleError:
+    """The dual rises without end along the ray, and w does not change:
+    its two signs weigh the same point."""
+    form = program.form
+    coef = program.coefficients(ray)
+    coef = nearest_floats(2 * coef / np.abs(coef).sum())
+    point = form.gram.features().T @ np.maximum(coef, 0.0) if prefers_features(form.gram) else None
+    if point is not None and not (form.rhs.size or form.intercept_scaling):
+        point = np.zeros_like(point)
+    return InfeasibleError(
+        "The classes are not separable, so there is no hard margin: exact arithmetic finds a point "
+        "common to their convex hulls. Use a finite C.",
+        point,
+        np.abs(coef),
+    )

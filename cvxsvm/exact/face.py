@@ -4,7 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cvxsvm.arithmetic.rational import ZERO, Budget, Rationals, echelon_form
+from cvxsvm.arithmetic.rational import (
+    ZERO,
+    Budget,
+    Rationals,
+    echelon_form,
+    independent_columns,
+    over_one_denominator,
+    solve_system,
+)
 from cvxsvm.exact.program import Optimum
 
 
@@ -18,9 +26,9 @@ class ExactFace:
         self._margin = np.flatnonzero((optimum.sides == 0) & (not form.loss.smooth))
         self._rows = form.rows[self._margin]
         self._box, self._z = program.box[self._margin], optimum.z[self._margin]
-        budget.spend(self._margin.size * (10 if program.gram.linear else self._margin.size))
+        budget.spend(self._margin.size * program.columns(self._margin.size))
         equations = program.equations(self._margin)
-        budget.spend(equations.size * min(equations.shape) * program.gram.words)
+        budget.spend(equations.size * min(equations.shape) * program.words)
         self._tableau, self._basis = echelon_form(equations)
 
     def other_point(self) -> Rationals | None:
@@ -61,7 +69,7 @@ class ExactFace:
             )
             if not improves.any():
                 return
-            self._budget.spend(tableau.size * self._optimum.program.gram.words + gains.size)
+            self._budget.spend(tableau.size * self._optimum.program.words + gains.size)
             entering = int(improves.argmax())
             direction = np.full(gains.size, ZERO)
             direction[basis], direction[entering] = -tableau[:, entering], ZERO + 1
@@ -74,3 +82,34 @@ class ExactFace:
                 pivot_row = tableau[position] / tableau[position, entering]
                 tableau -= np.outer(tableau[:, entering], pivot_row)
                 tableau[position], basis[position] = pivot_row, entering
+
+
+def other_optimum(optimum: Optimum, budget: Budget) -> Rationals | None:
+    """An optimal z with other row coefficients, if there is one.
+
+    A dependence among free multipliers gives one at once. Only without that is the face explored.
+    """
+    program, z, form = optimum.program, optimum.z, optimum.program.form
+    free = np.flatnonzero(
+        program.box.can_rise(z) & program.box.can_fall(z) & (not form.loss.smooth)
+    )
+    free = free[np.unique(form.rows[free], return_index=True)[1]]
+    if free.size > 1:
+        budget.spend(free.size * program.columns(free.size) * program.words)
+        equations = program.equations(free)
+        basis = independent_columns(equations)
+        if (spare := np.setdiff1d(np.arange(free.size), basis)[:1]).size:
+            square = equations[independent_columns(equations[:, basis].T)]
+            direction = np.full(z.size, ZERO)
+            direction[free[spare]] += 1
+            if basis.size:
+                direction[free[basis]] = -solve_system(square[:, basis], square[:, spare[0]])
+            if not (
+                equations @ over_one_denominator(direction[free])[0]
+            ).any():  # Ranks were modulo a prime.
+                steps = (
+                    it * min(program.box.longest_steps(z, it * direction).values(), default=1)
+                    for it in (1, -1)
+                )
+                return z + max(steps, key=abs) * direction
+    return ExactFace(optimum, budget).other_point()

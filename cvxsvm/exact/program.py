@@ -8,46 +8,99 @@ can rise and τⱼ ≥ θ wherever it can fall. Without offsets, θ = 0.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Mask
-from cvxsvm.arithmetic.rational import ZERO, Rational, Rationals, rational, rationals
-from cvxsvm.errors import InvalidProblemError, TooLargeError
-from cvxsvm.exact.gram import ExactGram, is_rational, used_columns
-from cvxsvm.problems import StandardForm
+from cvxsvm._util.arrays import Indices, Mask, dense
+from cvxsvm.arithmetic.rational import (
+    ZERO,
+    Rational,
+    Rationals,
+    nearest_floats,
+    over_one_denominator,
+    rational,
+    rationals,
+    whole_numbers,
+)
+from cvxsvm.certificate.evaluation import Pair
+from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm.certificate.kernel_bounds import expand_precisely, precise_block, precise_weights
+from cvxsvm.certificate.precise_evaluation import feasible_multipliers
+from cvxsvm.kernels import Linear
+from cvxsvm.problems import Answer, Point, Problem, StandardForm
+from cvxsvm.problems.answer import Exact
+from cvxsvm.problems.gram import Gram
 
-MAX_ROWS = 5000
-MAX_RANK = 300  # The lesser of rows and features, which bounds the systems to be solved.
-MAX_ENTRIES = 1_000_000  # Rows times the columns of X in use.
-MAX_DEGREE = 5
+_NEGLIGIBLE = 1e-11  # A float multiplier this close to a bound starts on it.
+_SAMPLE = 32  # Rows from which the length of the numbers is judged.
 
 
-def obstacle(form: StandardForm) -> InvalidProblemError | None:
-    """The reason why this problem is not solved exactly, if there is one."""
-    gram = form.gram
-    if not is_rational(gram):
-        return InvalidProblemError(
-            f"solve_exact takes linear, polynomial and precomputed kernels, not {gram.kernel!r}. "
-            'Use solve(), or pass problem.gram() with kernel="precomputed" to solve the rounded '
-            "matrix exactly."
-        )
-    rows = np.unique(form.rows).size
-    stored = gram.given is not None
-    columns = rows if stored else used_columns(gram.X).size
-    features = rows if stored else gram.kernel.feature_count(max(columns, 1)) or rows
-    for size, limit, what in (
-        (rows, MAX_ROWS, "rows"),
-        (min(rows, features), MAX_RANK, "rows or features, whichever is fewer"),
-        (rows * columns, MAX_ENTRIES, "entries of X"),
-        (1 if stored else getattr(gram.kernel, "degree", 1), MAX_DEGREE, "as the degree"),
-    ):
-        if size > limit:
-            return TooLargeError(
-                f"solve_exact takes at most {limit:,} {what}, and this problem has {size:,}. "
-                "Use solve(), whose bounds are rigorous at any size."
-            )
-    return None
+def feasible_near(form: StandardForm, a: Any, first: Mask | None = None) -> Rationals:
+    """An exactly feasible z = s·a, from multipliers in floats or in fractions.
+
+    What the equalities lack is made up by those marked `first`, or else by the freest.
+    """
+    C, sizes = form.exact_C(), nearest_floats(a)
+    if a.dtype != object:
+        near = _NEGLIGIBLE * np.minimum(form.U, a.max())
+        a = np.where(a >= form.U - near, C, np.where(a < near, ZERO, rationals(a)))
+    a = np.maximum(np.minimum(a, C) if form.loss.bounded else a, ZERO)
+    z = np.where(form.signs > 0, a, -a)
+    freest_first = np.argsort(
+        -np.minimum(sizes, form.U - sizes) if first is None else ~first, kind="stable"
+    )
+    for members, total in zip(form.groups, rationals(form.exact_rhs), strict=True):
+        shortfall = total - z[members].sum()
+        for j in freest_first[members[freest_first]]:
+            if shortfall == 0:
+                break
+            s = int(form.signs[j])
+            moved = max(s * (z[j] + shortfall), ZERO)
+            moved = s * (min(moved, C[j]) if form.loss.bounded else moved)
+            z[j], shortfall = moved, shortfall - (moved - z[j])
+    return z
+
+
+def spanning(gram: Gram, rows: Indices) -> Rationals:
+    """Columns of integers that have exactly the linear dependences of the φ(xᵢ)."""
+    if isinstance(gram.kernel, Linear):
+        X = gram.X[rows]
+        return whole_numbers(dense(X[:, np.unique(X.indices)] if sp.issparse(X) else X))[0].T
+    few = (gram.feature_count or rows.size) < rows.size
+    table = gram.kernel.monomials(gram.X[rows])[0].T if few else precise_block(gram, rows, rows)
+    return np.array([over_one_denominator(row)[0] for row in table]).reshape(table.shape)
+
+
+def coefficients(form: StandardForm, z: Rationals) -> Rationals:
+    """β, one a row of X."""
+    coef = np.full(form.gram.size, ZERO)
+    np.add.at(coef, form.rows, z)
+    return coef
+
+
+def parts_of(problem: Problem, z: Rationals, offsets: Rationals) -> dict[str, Any]:
+    """The parts of an answer but w, as fractions."""
+    penalised = rational(problem.form.intercept_scaling) ** 2 * z.sum()
+    parts = problem.from_point(Point.at(coefficients(problem.form, z), None, offsets, penalised))
+    return {name: value for name, value in parts.items() if name != "w"}
+
+
+def state_of(pair: Pair) -> tuple[Rationals, Rationals]:
+    """z and the offsets of an answer that was evaluated as fractions."""
+    form, point = pair.form, pair.function.exact
+    a, t = feasible_multipliers(form, point.coef), point.t or ZERO
+    assert a is not None
+    return np.where(form.signs > 0, a, -a), np.array([point.b + t, point.b - t])[: form.rhs.size]
+
+
+def answer_of(problem: Problem, z: Rationals, offsets: Rationals, **accuracy: Any) -> Answer:
+    """The nearest floats, with the fractions behind them."""
+    parts, gram = parts_of(problem, z, offsets), problem.form.gram
+    w = precise_weights(gram, parts["coef"]) if prefers_features(gram) else None
+    floats = {name: nearest_floats(value) for name, value in parts.items()}
+    return Answer(**floats, w=w, exact=Exact(**parts, **accuracy))
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +133,12 @@ class ExactProgram:
     def __init__(self, form: StandardForm) -> None:
         self.form = form
         positive = form.signs > 0
-        self.rows, self.points = np.unique(form.rows, return_inverse=True)
-        self.gram = ExactGram(form.gram, self.rows)
-        self.gram.require_semidefinite()
-        self.signs = rationals(form.signs)
-        self.C = rationals(form.weights) * rationals(form.factors)[1 * positive]
-        self.signed_targets = self.signs * (rationals(form.levels) - rational(form.epsilon))
+        self.linear = isinstance(form.gram.kernel, Linear)
+        sample = precise_block(form.gram, form.rows[:_SAMPLE], form.rows[:_SAMPLE]).ravel()
+        bits = int(np.abs(over_one_denominator(sample)[0]).max()).bit_length()
+        self.words = max(1.0, bits / 64)  # About how many machine words one kernel value fills.
+        self.signs, self.C = rationals(form.signs), form.exact_C()
+        self.signed_targets = self.signs * form.exact_targets()
         self.ridge = form.loss.ridge(self.C) if form.loss.smooth else np.full(form.size, ZERO)
         self.rhs = rationals(form.exact_rhs)
         self.sigma_squared = rational(form.intercept_scaling) ** 2
@@ -98,7 +151,10 @@ class ExactProgram:
         )
 
     def hessian(self, rows: Indices, columns: Indices) -> Rationals:
-        H = self.gram.block(self.points[rows], self.points[columns]) + self.sigma_squared
+        H = (
+            precise_block(self.form.gram, self.form.rows[rows], self.form.rows[columns])
+            + self.sigma_squared
+        )
         i, j = np.nonzero(rows[:, None] == columns)
         H[i, j] += self.ridge[rows[i]]
         return H
@@ -107,23 +163,32 @@ class ExactProgram:
         """A matrix N of integers: changing their z by v keeps w and the totals iff Nv = 0."""
         form = self.form
         sums = np.ones((1, form.size), dtype=bool) if form.intercept_scaling else form.groups
-        span = self.gram.spanning(self.points[constraints]).T
-        return np.vstack([span, sums[:, constraints].astype(int).astype(object)])
+        return np.vstack(
+            [
+                spanning(form.gram, form.rows[constraints]),
+                sums[:, constraints].astype(int).astype(object),
+            ]
+        )
+
+    def columns(self, count: int) -> int:
+        """About how many numbers `equations` makes for each of so many constraints."""
+        return (
+            self.form.gram.X.size // self.form.gram.size + 1
+            if self.linear
+            else min(count, self.form.gram.feature_count or count)
+        )
 
     def values(self, z: Rationals) -> Rationals:
         """g at each constraint, with any penalised intercept added."""
-        support = np.flatnonzero(z != 0)
-        g = self.gram.apply(self.points[support], z[support])[self.points]
+        form, every = self.form, np.arange(self.form.gram.size)
+        g = expand_precisely(form.gram, coefficients(form, z), every)[form.rows]
         return g + self.sigma_squared * z.sum() if self.sigma_squared else g
 
     def gradient(self, z: Rationals) -> Rationals:
         return self.signed_targets - self.values(z) - self.ridge * z
 
     def coefficients(self, z: Rationals) -> Rationals:
-        """β, one a row of X."""
-        coef = np.full(self.form.gram.size, ZERO)
-        np.add.at(coef, self.form.rows, z)
-        return coef
+        return coefficients(self.form, z)
 
     def offset_ranges(self, z: Rationals, tau: Rationals) -> Rationals:
         """For each group, the ends of the offsets that suit z. They cross if z is not optimal."""

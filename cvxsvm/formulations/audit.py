@@ -8,11 +8,12 @@ also held to the model's own textbook formulas, which do not.
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
 
+from cvxsvm.certificate import certify
 from cvxsvm.formulations.formulation import Formulation, Primal
 from cvxsvm.formulations.statements import Statement, Values, assigned, values_at
 from cvxsvm.problems.losses import LOSSES
@@ -20,6 +21,7 @@ from cvxsvm.solution import Solution
 
 _ROUNDING = 1e-9  # Relative to the terms that are summed.
 _BROKEN = 1e-6  # A constraint may be missed by this share of its terms: a factor of K has 8 digits.
+_CLOSE = 2e-10  # Of the objective: what its own sum may lose.
 _WIDTHS = 10  # The statement sums in another order, so it may err by this many enclosures.
 
 
@@ -32,8 +34,14 @@ class Audit:
 def audit(formulation: Formulation, solution: Solution) -> Audit:
     statement, certificate = formulation.statement, solution.certificate
     values = _optimum(formulation, solution)
-    allowed = 2 * solution.tol * certificate.scale + _WIDTHS * (
-        certificate.upper - certificate.lower
+    # CVXPY evaluates in floats, so it can be no closer than the answer's floats can be proved.
+    floats = (
+        certify(solution.problem, replace(solution.answer, exact=None))
+        if certificate.bits
+        else certificate
+    )
+    allowed = (
+        _CLOSE * certificate.scale + 2 * certificate.gap + _WIDTHS * (floats.upper - floats.lower)
     )
     with _assigned(statement, values):
         objective = float(statement.cvxpy_problem.objective.value)
@@ -44,6 +52,8 @@ def audit(formulation: Formulation, solution: Solution) -> Audit:
         *_stationarity_faults(statement, values, allowed),
         *_textbook_faults(solution, allowed),
     ]
+    if not faults and abs(objective - certificate.primal) > solution.tol * certificate.scale / 4:
+        objective = certificate.primal  # The difference is the statement's own rounding.
     lead = f"The certified optimum does not solve the {formulation.side} as stated: "
     return Audit(objective, lead + "; ".join(faults) + "." if faults else None)
 

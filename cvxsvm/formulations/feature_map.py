@@ -21,24 +21,13 @@ from cvxsvm._util.arrays import (
     squared_norms,
 )
 from cvxsvm._util.limits import require_memory
+from cvxsvm.arithmetic.eigenvalues import pivoted_factor
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems.gram import Gram
 
 _MOST_EXPLICIT_VALUES = 50_000_000  # 400 MB.
-_LAST_PIVOT = 1e-15  # Of a unit diagonal. A smaller one is rounding.
 _IN_SPAN = 1e-12  # A squared distance from the span, relative to k(z, z), that counts as none.
-
-
-def factor(K: Matrix) -> tuple[Matrix, Indices]:
-    """L with LLᵀ = K to rounding, and the rows that span it, by Cholesky with pivoting."""
-    # Pivot on the matrix with a unit diagonal, so that small rows are not lost beside large ones.
-    lengths = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1.0))
-    unit = K / np.outer(lengths, lengths)
-    packed, pivots, rank, _ = scipy.linalg.lapack.dpstrf(unit, lower=True, tol=_LAST_PIVOT)
-    L = np.zeros((len(K), max(rank, 1)))
-    L[pivots - 1, :rank] = np.tril(packed[:, :rank])
-    return L * lengths[:, None], pivots[:rank] - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +39,11 @@ class FeatureMap(Frozen):
     pivots: Indices | None  # The rows that span a Gram factor. None for the kernel's own features.
 
     @staticmethod
-    def of(gram: Gram) -> "FeatureMap":
+    def of(gram: Gram, most_values: int = _MOST_EXPLICIT_VALUES) -> "FeatureMap":
         count, n = gram.feature_count, gram.size
-        if prefers_features(gram) or (count is not None and count * n <= _MOST_EXPLICIT_VALUES):
+        if prefers_features(gram) or (count is not None and count * n <= most_values):
             return FeatureMap(gram, gram.features(), None)
-        return FeatureMap(gram, *factor(whole_matrix(gram, np.arange(n))))
+        return FeatureMap(gram, *pivoted_factor(whole_matrix(gram, np.arange(n))))
 
     def at(self, Z: Points) -> Points:
         """φ(z). With a Gram factor, its projection on the span of the training rows."""

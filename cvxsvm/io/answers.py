@@ -1,24 +1,27 @@
 """The JSON answer format, in which a solver in any language hands in its answer."""
 
-import dataclasses
 import json
 import re
 from collections import Counter
 from typing import Any
 
+import flint
+import numpy as np
+
+from cvxsvm.certificate.certify import HIGHEST_BITS
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FileError, FilePath, quoted, read_text, write_text
 from cvxsvm.problems import Answer, HasAnswer, as_answer
+from cvxsvm.problems.answer import PARTS, Exact
 
 JSON_VERSION = 1
 
 _FORMATS = ("cvxsvm-answer", "cvxsvm-solution")  # What `cvxsvm solve --json` prints is an answer.
 
-_PARTS = tuple(field.name for field in dataclasses.fields(Answer))
 
 # Other keys are ignored. These are refused, or a misnamed part would go untested.
 _MISNAMED = {
-    **{part: part for part in _PARTS},
+    **{part: part for part in PARTS},
     **dict.fromkeys(("alphas", "multipliers"), "alpha"),
     **dict.fromkeys(("coefs", "coefficients", "dual_coef", "sv_coef"), "coef"),
     **dict.fromkeys(("weight", "weights"), "w"),
@@ -40,19 +43,19 @@ def read_answer(path: FilePath) -> Answer:
 
 
 def parse_answer(path: FilePath, text: str) -> Answer:
-    return _answer_in(path, _document(path, text))
+    return answer_in(path, parse_document(path, text))
 
 
 def parse_pair_answers(path: FilePath, text: str) -> list[tuple[list[Any], Answer]]:
     """Read "pairs": a list of answers, each with the two "classes" that it separates."""
-    pairs = _document(path, text).get("pairs")
+    pairs = parse_document(path, text).get("pairs")
     if not isinstance(pairs, list) or not all(map(_names_two_classes, pairs)):
         raise FileError(
             path,
             "the data have several classes, so the answer needs one part for each pair: "
             '{"pairs": [{"classes": [1, 2], "alpha": [...], "b": 0}, ...]}.',
         )
-    return [(pair["classes"], _answer_in(path, pair)) for pair in pairs]
+    return [(pair["classes"], answer_in(path, pair)) for pair in pairs]
 
 
 def _names_two_classes(pair: Any) -> bool:
@@ -62,7 +65,9 @@ def _names_two_classes(pair: Any) -> bool:
     return False
 
 
-def _document(path: FilePath, text: str) -> dict[str, Any]:
+def parse_document(
+    path: FilePath, text: str, formats: tuple[str, ...] = _FORMATS
+) -> dict[str, Any]:
     """The object in a JSON file, once its format and version are known to be ours."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -80,8 +85,8 @@ def _document(path: FilePath, text: str) -> dict[str, Any]:
         raise FileError(path, "the JSON is nested too deeply to be an answer.") from None
     if not isinstance(document, dict):
         raise FileError(path, 'expected a JSON object, such as {"alpha": [0.5, 0.5], "b": 0}.')
-    if (kind := document.get("format", _FORMATS[0])) not in _FORMATS:
-        raise FileError(path, f'its format is {quoted(str(kind))}, not "{_FORMATS[0]}".')
+    if (kind := document.get("format", _FORMATS[0])) not in formats:
+        raise FileError(path, f'its format is {quoted(str(kind))}, not "{formats[0]}".')
     version = str(document.get("version", JSON_VERSION)).removesuffix(".0")
     if version != str(JSON_VERSION):
         cause = f"its version is {quoted(version)}; this cvxsvm reads version {JSON_VERSION}."
@@ -89,18 +94,41 @@ def _document(path: FilePath, text: str) -> dict[str, Any]:
     return document
 
 
-def _answer_in(path: FilePath, document: dict[str, Any]) -> Answer:
+def answer_in(path: FilePath, document: dict[str, Any]) -> Answer:
     for key in document:
         part = _MISNAMED.get(key.lower().strip("_ "))
         if part is not None and document.get(part) is None and key != part:
             raise FileError(path, f'{quoted(key)} is not part of an answer. Is it "{part}"?')
-    given = {part: document[part] for part in _PARTS if document.get(part) is not None}
+    given = {part: document[part] for part in PARTS if document.get(part) is not None}
     if not given.keys() & {"alpha", "coef", "w"}:
         raise FileError(path, 'an answer needs at least one of "alpha", "coef" and "w".')
     try:
-        return Answer(**{part: _numbers(value, part) for part, value in given.items()})
+        exact = None if document.get("exact") is None else _exact(document["exact"])
+        return Answer(**{part: _numbers(value, part) for part, value in given.items()}, exact=exact)
     except InvalidProblemError as error:
         raise FileError(path, str(error)) from None
+
+
+def _exact(given: Any) -> Exact:
+    def fraction(text: Any) -> Any:
+        if not (isinstance(text, str) and re.fullmatch(r"-?[0-9]+(/[1-9][0-9]*)?", text)):
+            raise InvalidProblemError('"exact" must hold fractions as text, such as "-1/3".')
+        return flint.fmpq(text)
+
+    match given:
+        case {
+            "coef": list(coef),
+            "b": _,
+            "bits": float(bits),
+            "tol": float(tol),
+            "f_tol": float() | None,
+        } if 53 <= bits <= HIGHEST_BITS:
+            others = {
+                name: fraction(given[name]) for name in ("b", "rho", "epsilon") if name in given
+            }
+            fractions = np.fromiter(map(fraction, coef), object)
+            return Exact(coef=fractions, **others, bits=int(bits), tol=tol, f_tol=given["f_tol"])
+    raise InvalidProblemError('"exact" is not as cvxsvm writes it. Leave it out.')
 
 
 def _numbers(value: Any, part: str, depth: int = 0) -> Any:

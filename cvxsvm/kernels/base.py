@@ -14,6 +14,8 @@ from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.limits import LARGEST_VALUE, MAX_FEATURES, require_memory
 from cvxsvm._util.validation import as_number, as_points
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, gamma_n, round_up
+from cvxsvm.arithmetic.precise import Numbers, Precise, exact
+from cvxsvm.arithmetic.rational import Rationals, rational
 from cvxsvm.errors import InvalidProblemError, TooLargeError
 
 LARGEST_KERNEL_VALUE = LARGEST_VALUE**2  # In a problem, where values are multiplied and summed.
@@ -74,6 +76,15 @@ class Kernel(ABC):
         It allows for underflow and for its own rounding.
         """
 
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        """The values as `numbers` if the kernel is `rational`, and otherwise as Arb's balls."""
+        raise InvalidProblemError(f"{self!r} needs more bits here, and has no `precise` method.")
+
+    @property
+    def rational(self) -> bool:
+        """Whether its values at floats are fractions short enough to compute with."""
+        return False
+
     def enclose(self, A: Points, B: Points) -> Ball:
         values = self.evaluate(A, B)
         return Ball(values, self.error(A, B, values))
@@ -112,6 +123,10 @@ class Kernel(ABC):
         return self._features(X)
 
     def _features(self, X: Points) -> Points:
+        raise NotImplementedError
+
+    def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
+        """M and c in fractions, such that the features of X are the columns of M times √c."""
         raise NotImplementedError
 
     def _require_feature_map(self, dimension: int) -> int:
@@ -184,6 +199,14 @@ class Constant(Kernel):
 
     def _features(self, X: Points) -> Matrix:
         return np.full((X.shape[0], 1), math.sqrt(self.value))
+
+    rational = True
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return numbers(self.evaluate(A, B))
+
+    def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
+        return np.full((X.shape[0], 1), rational(1)), np.array([rational(self.value)])
 
     @property
     def feature_error(self) -> float:
@@ -270,6 +293,13 @@ class _Combination(Kernel):
             raise InvalidProblemError(f"{self!r} overflows at row {row}. {self._overflow_cure}")
         return values
 
+    @property
+    def rational(self) -> bool:
+        return self.left.rational and self.right.rational
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return self._combine(self.left.precise(A, B, numbers), self.right.precise(A, B, numbers))
+
     def enclose(self, A: Points, B: Points) -> Ball:
         return self._combine(self.left.enclose(A, B), self.right.enclose(A, B))
 
@@ -304,6 +334,10 @@ class Sum(_Combination):
         if any(map(sp.issparse, parts)):
             return sp.hstack([sp.csr_array(part) for part in parts], format="csr")
         return np.hstack(parts)
+
+    def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
+        (left, of_left), (right, of_right) = self.left.monomials(X), self.right.monomials(X)
+        return np.hstack([left, right]), np.append(of_left, of_right)
 
     @property
     def feature_error(self) -> float:
@@ -341,6 +375,11 @@ class Product(_Combination):
             return sp.csr_array(product) if sp.issparse(product) else product
         require_memory(16 * n * p * q, "This feature map", "Use the kernel itself.")
         return (dense(left)[:, :, None] * dense(right)[:, None, :]).reshape(n, p * q)
+
+    def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
+        (left, of_left), (right, of_right) = self.left.monomials(X), self.right.monomials(X)
+        products = (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+        return products, np.outer(of_left, of_right).ravel()
 
     @property
     def feature_error(self) -> float:

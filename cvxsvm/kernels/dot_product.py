@@ -7,15 +7,23 @@ dense set of continuous functions. That makes the exponential kernel and Vovk's 
 import math
 from dataclasses import dataclass
 
+import flint
 import numpy as np
 import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Matrix, Points, Vector, squared_norms, terms_per_row
 from cvxsvm._util.validation import as_finite, as_number
 from cvxsvm.arithmetic.ball import LIBM, accurate_dot, gamma_n, round_up
+from cvxsvm.arithmetic.precise import Numbers, Precise, balls, each, exact
 from cvxsvm.errors import InvalidProblemError, TooLargeError
 from cvxsvm.kernels.base import Kernel, UniversalKernel
-from cvxsvm.kernels.pairs import affine_error, differing_columns, distances, dot
+from cvxsvm.kernels.pairs import (
+    affine_error,
+    differing_columns,
+    distances,
+    dot,
+    precise_dot,
+)
 from cvxsvm.kernels.polynomial import MAX_DEGREE, Linear
 
 _LEAST_CLEARANCE = 1e-100  # Far above anything that underflow can lose.
@@ -29,6 +37,9 @@ class Exponential(UniversalKernel):
 
     def evaluate(self, A: Points, B: Points) -> Matrix:
         return np.exp(dot(A, B))
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return each("exp", precise_dot(A, B, balls))
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
         # exp turns the absolute error of x·z, which is below 10⁻⁵, into a relative one.
@@ -58,6 +69,9 @@ class Vovk(UniversalKernel):
         # 2(1 − x·z) as a sum of three non-negative terms, so that nothing cancels near the sphere.
         twice = self._clearance(A)[:, None] + self._clearance(B) + distances(A, B, "sqeuclidean")
         return (twice / 2) ** -self.alpha
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return balls(1 - precise_dot(A, B)) ** flint.arb(-self.alpha)
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
         base_error = gamma_n(differing_columns(A, B) + 5)

@@ -8,14 +8,19 @@ import math
 from abc import abstractmethod
 from dataclasses import dataclass
 
+import flint
 import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.validation import as_number, as_proper_fraction
 from cvxsvm.arithmetic.ball import LIBM, TINY, gamma_n, round_up
+from cvxsvm.arithmetic.precise import Numbers, Precise, each, exact
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels.base import LARGEST_KERNEL_VALUE, UniversalKernel
-from cvxsvm.kernels.pairs import on_dense_tiles
+from cvxsvm.kernels.pairs import (
+    on_dense_tiles,
+    precise_by_column,
+)
 
 _TAU_REST = 2.4492935982947064e-16  # 2π − math.tau.
 _ROUNDINGS = 40  # For each coordinate. The two classes count theirs below.
@@ -34,6 +39,13 @@ class _Fourier(UniversalKernel):
     @abstractmethod
     def _ratio(self, direct: Matrix, around: Matrix) -> Matrix:
         """One coordinate's factor over `peak`, from |x − z| and 2π − |x − z|."""
+
+    @abstractmethod
+    def _precise_factor(self, t: Precise) -> Precise:
+        """One coordinate's factor, at t = |x − z|."""
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return math.prod(map(self._precise_factor, precise_by_column(dense(A), dense(B))))  # type: ignore[return-value]
 
     def evaluate(self, A: Points, B: Points) -> Matrix:
         return self.peak ** A.shape[1] * on_dense_tiles(self._product_of_ratios, A, B)
@@ -93,6 +105,10 @@ class StrongFourier(_Fourier):
         floor = (1 - self.q) * (1 - self.q)
         return floor / (floor + 4 * self.q * np.square(np.sin(np.minimum(direct, around) / 2)))
 
+    def _precise_factor(self, t: Precise) -> Precise:
+        q = flint.arb(self.q)
+        return ((each("cos", t) * (-2 * q) + (1 + q * q)) * (2 / (1 - q * q))) ** -1
+
 
 @dataclass(frozen=True)
 class WeakFourier(_Fourier):
@@ -112,6 +128,10 @@ class WeakFourier(_Fourier):
         # products, and 6 for the exponents, beyond `_error_of_decay`.
         q = self.q
         return (np.exp(-direct / q) + np.exp(-around / q)) / (1 + math.exp(-math.tau / q))
+
+    def _precise_factor(self, t: Precise) -> Precise:
+        q, pi = flint.arb(self.q), flint.arb.pi()
+        return each("cosh", (t - pi) / q) * (pi / (2 * q * (pi / q).sinh()))
 
     def _error_of_decay(self, values: Matrix, top: float) -> Matrix:
         # An exponent t errs by γ₅·t. Weighted by exp(−t), the two average under 1.1 − log ratio.

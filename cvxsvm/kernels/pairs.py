@@ -1,13 +1,15 @@
 """Quantities for every pair of a row of A and a row of B, dense or sparse."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
+import flint
 import numpy as np
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, dense, terms_per_row
 from cvxsvm.arithmetic.ball import gamma_n, round_up
+from cvxsvm.arithmetic.precise import Numbers, Precise, balls, exact, matrix_times
 
 _TILE = 256
 
@@ -52,3 +54,29 @@ def _columns(X: Points, used: Indices) -> Matrix:
     # Unlike X[:, used], this takes no time for the columns that are left out.
     parts = (X.data, np.searchsorted(used, X.indices), X.indptr)
     return sp.csr_array(parts, shape=(X.shape[0], used.size)).toarray()
+
+
+def precise_dot(A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+    left, right = on_used_columns(A, B)
+    return matrix_times(numbers(left), numbers(right).T)
+
+
+def precise_squared_distances(A: Points, B: Points, factor: float = 1.0) -> Precise:
+    """factor·‖x − z‖², from one product of matrices."""
+    x, z = map(balls, on_used_columns(A, B))
+    of_x, of_z = ((it * it).sum(axis=1, keepdims=True) * flint.arb(factor) for it in (x, z))
+    left = np.hstack([x * flint.arb(-2 * factor), of_x, np.ones_like(of_x)])
+    return matrix_times(left, np.hstack([z, np.ones_like(of_z), of_z]).T)
+
+
+def precise_by_column(A: Matrix, B: Matrix) -> Iterator[Precise]:
+    """|xₗ − zₗ| for each column l."""
+    for x, z in zip(balls(A).T, balls(B).T, strict=True):
+        yield abs(np.subtract.outer(x, z))
+
+
+def on_used_columns(A: Points, B: Points) -> tuple[Matrix, Matrix]:
+    if not (sp.issparse(A) and sp.issparse(B)):
+        return dense(A), dense(B)
+    used = np.union1d(np.union1d(A.indices, B.indices), [0])
+    return _columns(A, used), _columns(B, used)

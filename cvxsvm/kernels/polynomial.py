@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,11 +13,18 @@ from cvxsvm._util.arrays import Matrix, Points, Vector, dense, squared_norms, te
 from cvxsvm._util.limits import require_memory
 from cvxsvm._util.validation import as_count, as_finite, as_number, as_points
 from cvxsvm.arithmetic.ball import gamma_n, round_up
+from cvxsvm.arithmetic.precise import Numbers, Precise, balls, exact
+from cvxsvm.arithmetic.rational import Rationals, rational
 from cvxsvm.errors import TooLargeError
 from cvxsvm.kernels.base import Kernel
-from cvxsvm.kernels.pairs import affine_error, dot
+from cvxsvm.kernels.pairs import (
+    affine_error,
+    dot,
+    precise_dot,
+)
 
 MAX_DEGREE = 1000  # A power multiplies the rounding error of its base by its exponent.
+MAX_RATIONAL_DEGREE = 5  # And the length of a fraction.
 
 
 @dataclass(frozen=True)
@@ -44,6 +51,14 @@ class Linear(Kernel):
 
     def features(self, X: Any) -> Points:
         return as_points(X)
+
+    rational = True
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return precise_dot(A, B, numbers)
+
+    def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
+        return exact(X), np.full(X.shape[1], rational(1))
 
 
 @dataclass(frozen=True)
@@ -77,6 +92,37 @@ class Polynomial(Kernel):
     def evaluate(self, A: Points, B: Points) -> Matrix:
         return _power(self._base(A, B), self.degree)
 
+    @property
+    def rational(self) -> bool:
+        return self.degree <= MAX_RATIONAL_DEGREE
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        products = precise_dot(A, B, numbers if self.rational else balls)
+        gamma, coef0 = numbers(np.array([self.gamma, self.coef0]))
+        return _power(products * gamma + coef0, self.degree)
+
+    def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
+        table, columns, weights = (
+            np.column_stack([exact(X), np.full(X.shape[0], rational(1))]),
+            [],
+            [],
+        )
+        for powers in self._powers(X.shape[1]):
+            columns.append(math.prod(table[:, i] ** power for i, power in powers.items()))
+            multinomial = math.factorial(self.degree) // math.prod(
+                map(math.factorial, powers.values())
+            )
+            constant = rational(self.coef0) ** powers[-1]
+            weights.append(
+                multinomial * constant * rational(self.gamma) ** (self.degree - powers[-1])
+            )
+        return np.column_stack(columns), np.array(weights)
+
+    def _powers(self, d: int) -> Iterator[Counter[int]]:
+        """Of each variable, in each feature. The variable −1 stands for the constant."""
+        variables = range(-1 if self.coef0 else 0, d)
+        return map(Counter, itertools.combinations_with_replacement(variables, self.degree))
+
     def _base(self, A: Points, B: Points) -> Matrix:
         return self.gamma * dot(A, B) + self.coef0
 
@@ -105,15 +151,14 @@ class Polynomial(Kernel):
         require_memory(100 * self._require_feature_map(d), "This list", "Use the kernel itself.")
         numbered = (f"x{i + 1}" for i in range(d))
         names = list(map(str, columns if isinstance(columns, Collection) else numbered))
-        variables = range(-1 if self.coef0 else 0, d)  # −1 stands for the constant.
         return [
             "*".join(
                 names[i] + (f"^{power}" if power > 1 else "")
-                for i, power in Counter(monomial).items()
+                for i, power in powers.items()
                 if i >= 0
             )
             or "1"
-            for monomial in itertools.combinations_with_replacement(variables, self.degree)
+            for powers in self._powers(d)
         ]
 
     def _features(self, X: Points) -> Matrix:
@@ -149,7 +194,7 @@ class Polynomial(Kernel):
         return gamma_n(6 * self.degree - 4)
 
 
-def _power(base: Matrix, exponent: int) -> Matrix:
+def _power(base: Any, exponent: int) -> Any:
     """By squaring. Like any chain of products, it errs by at most γ of exponent − 1."""
     if exponent <= 1:
         return base if exponent else np.ones_like(base)

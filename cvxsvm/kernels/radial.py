@@ -3,13 +3,21 @@
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
+import flint
 import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Points, Vector
 from cvxsvm._util.validation import as_number
 from cvxsvm.arithmetic.ball import LIBM, gamma_n, round_up
+from cvxsvm.arithmetic.precise import Numbers, Precise, each, exact
 from cvxsvm.kernels.base import UniversalKernel
-from cvxsvm.kernels.pairs import differing_columns, distances
+from cvxsvm.kernels.pairs import (
+    differing_columns,
+    distances,
+    on_used_columns,
+    precise_by_column,
+    precise_squared_distances,
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,9 @@ class RBF(_Radial):
 
     _metric = "sqeuclidean"
 
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return each("exp", precise_squared_distances(A, B, -self.gamma))
+
     @classmethod
     def from_standard_deviation(cls, sigma: float) -> Self:
         """exp(−‖x − z‖²/(2σ²))."""
@@ -62,3 +73,6 @@ class Laplacian(_Radial):
     """k(x, z) = exp(−gamma·‖x − z‖₁), with the 1-norm, as in scikit-learn."""
 
     _metric = "cityblock"
+
+    def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
+        return each("exp", sum(precise_by_column(*on_used_columns(A, B))) * flint.arb(-self.gamma))

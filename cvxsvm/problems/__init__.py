@@ -8,7 +8,17 @@ from cvxsvm.problems.standard_form import QP, StandardForm
 from cvxsvm.problems.svc import SVCProblem
 from cvxsvm.problems.svr import RegressionProblem, SVRProblem
 
+# By the names that files and the command line use.
+MODELS: dict[str, type[Problem]] = {
+    "svc": SVCProblem,
+    "nu-svc": NuSVCProblem,
+    "svr": SVRProblem,
+    "nu-svr": NuSVRProblem,
+    "one-class": OneClassProblem,
+}
+
 __all__ = [
+    "MODELS",
     "QP",
     "Answer",
     "HasAnswer",

@@ -1,6 +1,6 @@
 """What any solver hands in to be judged."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,6 +9,37 @@ from cvxsvm._util.arrays import Frozen, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm._util.validation import as_floats
 from cvxsvm.errors import InvalidProblemError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Exact(Frozen):
+    """An answer's parts as fractions, where floats cannot hold the digits that it needs."""
+
+    coef: Any  # One a row.
+    b: Any
+    rho: Any = None
+    epsilon: Any = None
+    # How finely to evaluate them. These affect only how tight the bounds are.
+    bits: int
+    tol: float
+    f_tol: float | None
+
+    def on_all_rows(self, problem: Any) -> Any:
+        return self.coef
+
+    def weights_for(self, problem: Any) -> None:
+        """Its w is Σ coefᵢφ(xᵢ)."""
+
+    def to_dict(self) -> dict[str, Any]:
+        texts = {
+            name: np.array(getattr(self, name)).astype(str)
+            for name in ("coef", "b", "rho", "epsilon")
+            if getattr(self, name) is not None
+        }
+        return plain(texts | {"bits": self.bits, "tol": self.tol, "f_tol": self.f_tol})
+
+
+PARTS = ("alpha", "coef", "w", "b", "support", "rho", "epsilon")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -23,6 +54,8 @@ class Answer(Reportable, Frozen):
     rho: for one-class, −b. For ν-SVC, the margin by which the other parts were divided, which is
         found from Σα if missing; 0 means that they were not divided.
     epsilon: the half-width of the tube that ν-SVR found. If missing, the best one is taken.
+    exact: set by `solve` where the answer needs more digits than floats hold. It counts only while
+        the other parts are its roundings.
 
     NaN and infinite values are accepted here; they never pass a check.
     """
@@ -34,9 +67,12 @@ class Answer(Reportable, Frozen):
     support: Any = None
     rho: Any = None
     epsilon: Any = None
+    exact: Exact | None = None
 
     def __post_init__(self) -> None:
-        for name in (field.name for field in fields(self)):
+        if not isinstance(self.exact, Exact | None):
+            raise InvalidProblemError("exact is set by solve and by the readers. Leave it out.")
+        for name in PARTS:
             if (value := getattr(self, name)) is not None:
                 read = _number if name in ("b", "rho", "epsilon") else _vector
                 object.__setattr__(self, name, read(value, name))
@@ -95,19 +131,19 @@ class Answer(Reportable, Frozen):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return plain(self._parts())
+        return plain(self.parts() | ({"exact": self.exact.to_dict()} if self.exact else {}))
 
     def title(self) -> str:
-        return f"Answer with {', '.join(self._parts()) or 'nothing'}"
+        return f"Answer with {', '.join(self.parts()) or 'nothing'}"
 
     def report_rows(self) -> Rows:
         return [
             (name, show_vector(value) if np.ndim(value) else f"{value:.10g}")
-            for name, value in self._parts().items()
+            for name, value in self.parts().items()
         ]
 
-    def _parts(self) -> dict[str, Any]:
-        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+    def parts(self) -> dict[str, Any]:
+        parts = {name: getattr(self, name) for name in PARTS}
         return {name: value for name, value in parts.items() if value is not None}
 
 
@@ -135,7 +171,9 @@ class Point:
 
 def agree(first: Any, second: Any) -> bool:
     """Whether two ways of giving one part are equal to the digits that float32 holds."""
-    return np.allclose(first, second, rtol=1e-6, atol=0, equal_nan=True)
+    return np.allclose(
+        np.array(first, float), np.array(second, float), rtol=1e-6, atol=0, equal_nan=True
+    )
 
 
 class HasAnswer(Protocol):

@@ -14,9 +14,11 @@ from cvxsvm._util.arrays import Frozen, Matrix, Points, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm._util.limits import require_memory
 from cvxsvm._util.validation import as_number, as_points, column_names, read_option
+from cvxsvm.arithmetic.ball import accurate_dot
+from cvxsvm.arithmetic.precise import exact_product
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
-from cvxsvm.problems.answer import Answer, Point
+from cvxsvm.problems.answer import Answer, Exact, Point
 from cvxsvm.problems.arguments import read_kernel, read_labels, read_weights
 from cvxsvm.problems.gram import Gram
 from cvxsvm.problems.losses import LOSSES
@@ -48,6 +50,7 @@ class Problem(Reportable, Frozen):
     loss = "hinge"
     intercept = "free"
     intercept_scaling = 1.0
+    divides = False  # Whether answers are divided by a margin that is a variable.
     form: StandardForm
     _gram: Gram
 
@@ -83,7 +86,9 @@ class Problem(Reportable, Frozen):
             np.concatenate([np.broadcast_to(part, n)[kept] for part in parts])
             for parts in zip(*sides, strict=True)
         )
-        rows = np.tile(kept, len(sides))
+        rows, given = np.tile(kept, len(sides)), self._gram.given
+        if given and given.refusal and (not form["exact_rhs"] or sum(form["exact_rhs"])):
+            raise InvalidProblemError(given.refusal)
         Frozen.__post_init__(self)
         self.form = StandardForm(
             gram=self._gram,
@@ -96,13 +101,22 @@ class Problem(Reportable, Frozen):
             **form,
         )
 
-    def to_point(self, answer: Answer) -> Point:
+    def to_point(self, answer: Answer | Exact) -> Point:
         """The way to the standard form."""
-        return Point(answer.on_all_rows(self), answer.weights_for(self), answer.b)
+        coef = answer.on_all_rows(self)
+        return Point(coef, answer.weights_for(self), self._centred(answer.b, coef, 1))
 
     def from_point(self, point: Point) -> dict[str, Any]:
         """The way back: the parts of an answer."""
-        return {"coef": point.coef, "w": point.w, "b": point.b}
+        return {"coef": point.coef, "w": point.w, "b": self._centred(point.b, point.coef, -1)}
+
+    def _centred(self, b: Any, coef: Any, sign: int) -> Any:
+        """b ± m·coef, with one rounding at most: taking mᵢ + mⱼ off K takes m·coef off f."""
+        if (centre := self._gram.centre) is None or b is None or coef is None:
+            return b
+        if coef.dtype == object:
+            return b + sign * exact_product(centre[None], coef)[0]
+        return accurate_dot(np.append(sign * centre, 1.0), np.append(coef, b)).mid
 
     @abstractmethod
     def textbook(self, point: Point, f: Vector) -> Textbook:
@@ -144,9 +158,10 @@ class Problem(Reportable, Frozen):
         """The n × n matrix of kernel values."""
         n = self._gram.size
         require_memory(16 * n * n, f"A {n:,} × {n:,} Gram matrix", "Call the kernel on blocks.")
-        X = self.X
         return (
-            np.array(self._gram.cross(X, np.arange(n))) if self._gram.given else self.kernel(X, X)
+            np.array(self._gram.as_given(self.X, np.arange(n)))
+            if self._gram.given
+            else self.kernel(self.X, self.X)
         )
 
     def predictions(self, decisions: Vector) -> NDArray[Any]:

@@ -17,11 +17,11 @@ from cvxsvm._util.arrays import (
     first_equal_row,
     submatrix,
 )
+from cvxsvm._util.display import Rows
 from cvxsvm._util.validation import as_points, column_names
-from cvxsvm.arithmetic.ball import round_up
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear, Precomputed
-from cvxsvm.kernels.tiles import tiles_of
+from cvxsvm.kernels.tiles import TILE, GaussianTiles, tiles_of
 from cvxsvm.problems.given_matrix import GivenMatrix, tested_matrix
 
 
@@ -41,7 +41,7 @@ class Gram(Frozen):
             kernel.check_domain(X)
             return Gram(kernel, X, names, None, kernel.diagonal(X))
         given = tested_matrix(kernel, X)
-        return Gram(kernel, X, names, given, round_up(abs(given.K.diagonal()) + given.doubt))
+        return Gram(kernel, X, names, given, given.K.diagonal().copy())
 
     @property
     def X(self) -> Points:
@@ -57,6 +57,18 @@ class Gram(Frozen):
     def shift(self) -> float:
         """K + shift·I is known to be positive semidefinite."""
         return 0.0 if self.given is None else self.given.shift
+
+    @property
+    def extra_length(self) -> float:
+        return 0.0 if self.given is None else self.given.extra_length
+
+    @property
+    def centre(self) -> Vector | None:
+        return None if self.given is None else self.given.centre
+
+    @property
+    def rational(self) -> bool:
+        return self.given is not None or self.kernel.rational
 
     @property
     def feature_count(self) -> int | None:
@@ -75,11 +87,26 @@ class Gram(Frozen):
         return self.cross(self.X[rows], columns)
 
     def cross(self, Z: Points, columns: Indices) -> Matrix:
-        """k(z, xⱼ) for new points."""
+        """k(z, xⱼ) for new points, centred as K is."""
+        values = self.as_given(Z, columns)
+        if (given := self.given) is None or given.centre is None:
+            return values
+        return values - (
+            self.as_given(Z, np.zeros(1, np.intp)) - given.level + given.centre[columns]
+        )
+
+    def as_given(self, Z: Points, columns: Indices) -> Matrix:
         if isinstance(self.kernel, Precomputed):
             return dense(Z[:, columns])
-        tiles = tiles_of(self.kernel, Z, self.X[columns])
-        return tiles.values(tiles.left, tiles.right)
+        tiles = tiles_of(self.kernel, self.X[columns])
+        step = TILE if isinstance(tiles, GaussianTiles) else max(Z.shape[0], 1)
+        strips = (tiles.left(Z[top : top + step]) for top in range(0, max(Z.shape[0], 1), step))
+        return np.vstack([tiles.values(strip, tiles.right) for strip in strips])
+
+    def report_rows(self) -> Rows:
+        rows = [("shift", f"the bounds concern K + {self.shift:.1e}·I")] * bool(self.shift)
+        centred = "K is conditionally positive definite, and was centred at its first row"
+        return rows + [("centred", centred)] * (self.centre is not None)
 
     def diagonal_at(self, Z: Points) -> Vector:
         """An upper bound on each k(z, z). A given matrix tells it only at its own rows."""

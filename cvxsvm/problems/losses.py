@@ -3,7 +3,8 @@
     Cⱼ·ℓ(r₊) = max of a·r − ½dⱼa² over 0 ≤ a ≤ Uⱼ,
 
 so that it enters the dual through the upper bound Uⱼ and the ridge dⱼ alone. To add a loss, write
-a class here and list it in `LOSSES`. The methods take floats, balls or rationals.
+a class here and list it in `LOSSES`. The methods take floats, balls or rationals; they multiply,
+since a power of one of Arb's balls around 0 is NaN.
 """
 
 from abc import ABC, abstractmethod
@@ -59,6 +60,9 @@ class SquaredHinge(Loss):
     bounded, smooth = False, True
 
     def value(self, xi: Any) -> Any:
+        return xi * xi
+
+    def atom(self, xi: Any) -> Any:
         return xi**2
 
     def ridge(self, C: Any) -> Any:
@@ -68,7 +72,7 @@ class SquaredHinge(Loss):
         return 2 * xi
 
     def gap(self, C: Any, a: Any, room: Any, slack: Any) -> Any:
-        return C * (slack - a / (2 * C)) ** 2
+        return C * self.value(slack - a / (2 * C))
 
     def in_units(self, unit: float) -> tuple[Loss, float]:
         return self, unit

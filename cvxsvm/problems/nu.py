@@ -14,7 +14,7 @@ from cvxsvm._util.arrays import Vector
 from cvxsvm._util.validation import as_number
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, exact_sum
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems.answer import Answer, Point
+from cvxsvm.problems.answer import Answer, Exact, Point
 from cvxsvm.problems.arguments import read_nu
 from cvxsvm.problems.base import Textbook, TwoClassProblem
 from cvxsvm.problems.svr import RegressionProblem
@@ -28,6 +28,7 @@ class NuSVCProblem(TwoClassProblem):
     """
 
     name = "ν-SVC"
+    divides = True
 
     def __init__(
         self, X: Any, y: Any, *, nu: float = 0.5, kernel: Any = "linear", sample_weight: Any = None
@@ -47,7 +48,7 @@ class NuSVCProblem(TwoClassProblem):
         half = (limit if self.nu >= float(limit) else Fraction(self.nu)) * sum(masses) / 2
         self._state([(self.signs, 0.0)], exact_rhs=(half, -half))
 
-    def to_point(self, answer: Answer) -> Point:
+    def to_point(self, answer: Answer | Exact) -> Point:
         point = super().to_point(answer)
         rho = self._margin(point) if answer.rho is None else answer.rho
         return replace(point.times(rho or 1), t=-rho, divisor=rho or 1)
@@ -97,11 +98,11 @@ class NuSVRProblem(RegressionProblem):
         half = Fraction(self.nu) * Fraction(self.C) * exact_sum(self.sample_weight) / 2
         self._state_tube(y, exact_rhs=(half, -half))
 
-    def to_point(self, answer: Answer) -> Point:
+    def to_point(self, answer: Answer | Exact) -> Point:
         return replace(super().to_point(answer), t=answer.epsilon)
 
     def from_point(self, point: Point) -> dict[str, Any]:
-        return super().from_point(point) | {"epsilon": max(point.t, 0)}
+        return super().from_point(point) | {"epsilon": max(point.t, 0 * point.t)}
 
     def textbook(self, point: Point, f: Vector) -> Textbook:
         C, alpha, epsilon = self.C * self.sample_weight, np.abs(point.coef), point.t

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cvxsvm._util.arrays import Vector
 from cvxsvm.arithmetic.ball import exact_sum
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems.answer import Answer, Point, agree
+from cvxsvm.problems.answer import Answer, Exact, Point, agree
 from cvxsvm.problems.arguments import read_nu
 from cvxsvm.problems.base import Problem, Textbook
 
@@ -32,7 +32,7 @@ class OneClassProblem(Problem):
         self.signs = np.ones(self._gram.size)
         self._state([(1.0, 0.0)], exact_rhs=(Fraction(self.nu) * exact_sum(self.sample_weight),))
 
-    def to_point(self, answer: Answer) -> Point:
+    def to_point(self, answer: Answer | Exact) -> Point:
         point, b, rho = super().to_point(answer), answer.b, answer.rho
         if b is not None and rho is not None and not agree(b, -rho):
             raise InvalidProblemError(f"b must be −rho, but b = {b} and rho = {rho}.")
@@ -47,4 +47,4 @@ class OneClassProblem(Problem):
         return Textbook(u, -f, alpha, -mass * rho, 0.0, abs(alpha.sum() - mass))
 
     def predictions(self, decisions: Vector) -> NDArray[Any]:
-        return np.where(decisions > 0, 1, -1)
+        return np.where(decisions >= 0, 1, -1)

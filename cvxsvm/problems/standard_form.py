@@ -21,6 +21,7 @@ import numpy as np
 from cvxsvm._util.arrays import Frozen, Indices, Mask, Matrix, Vector
 from cvxsvm._util.roots import piecewise_linear_root
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, Ball, exact_sum, gamma_n
+from cvxsvm.arithmetic.rational import Rationals, rational, rationals
 from cvxsvm.problems.gram import Gram
 from cvxsvm.problems.losses import HARD_MARGIN, HINGE, Loss
 
@@ -134,6 +135,12 @@ class StandardForm(QP, Frozen):
         )
         QP.__post_init__(self)
         Frozen.__post_init__(self)
+
+    def exact_C(self) -> Rationals:
+        return rationals(self.weights) * rationals(self.factors)[1 * (self.signs > 0)]
+
+    def exact_targets(self) -> Rationals:
+        return rationals(self.levels) - rational(self.epsilon)
 
     def exact_mass(self, constraints: Indices | Mask, sign: int) -> Fraction:
         """Σ Cⱼ over those of the constraints that have this sign."""

@@ -1,5 +1,5 @@
 """OSQP solves, through the CVXPY statements; linear algebra polishes; the certificate decides."""
 
-from cvxsvm.solver.solve import solve
+from cvxsvm.solver.pipeline import solve
 
 __all__ = ["solve"]

@@ -34,8 +34,8 @@ class TiledKernel:
     """Values made as they are needed."""
 
     def __init__(self, gram: Gram) -> None:
-        self._tiles, self.size = tiles_of(gram.kernel, gram.X, gram.X), gram.size
-        self._left, self._right = self._tiles.left, self._tiles.right
+        self._tiles, self.size = tiles_of(gram.kernel, gram.X), gram.size
+        self._left, self._right = self._tiles.left(gram.X), self._tiles.right
 
     def in_float32(self) -> "TiledKernel | None":
         """A faster stand-in that is good to about six digits, if this kernel has one."""

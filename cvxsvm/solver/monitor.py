@@ -15,13 +15,24 @@ from cvxsvm.solution import Stats
 from cvxsvm.solver.backends import exclusive
 
 LEAST_TIME = 1e-9  # The solvers take a time limit of 0 for none.
+LEAST_TOL = 1e-15  # Two floats that enclose a number can be no closer, with their own rounding.
+
+
+def _tolerance(value: Any, name: str) -> float:
+    if not LEAST_TOL <= (number := as_number(value, name)) < 1:
+        raise InvalidProblemError(
+            f"{name} is a relative error, and must be from {LEAST_TOL:g} to below 1, not "
+            f"{number:g}."
+        )
+    return number
 
 
 class Monitor:
-    def __init__(self, statement: str, tol: Any, time_limit: Any, progress: bool | None) -> None:
-        self.statement, self.tol = statement, as_number(tol, "tol")
-        if self.tol >= 1:
-            raise InvalidProblemError(f"tol is a relative gap and must be below 1, not {tol:g}.")
+    def __init__(
+        self, statement: str, tol: Any, f_tol: Any, time_limit: Any, progress: bool | None
+    ) -> None:
+        self.statement, self.tol = statement, _tolerance(tol, "tol")
+        self.f_tol = None if f_tol is None else _tolerance(f_tol, "f_tol")
         limit = math.inf if time_limit is None else time_limit
         self.time_limit = as_number(limit, "time_limit", infinite=True)
         self.method, self.rescued = "whole", False

@@ -33,6 +33,7 @@ _GOAL = 1e-14  # The relative gap to aim for: about what rounding allows.
 _MOST_CONSTANT = (
     100  # An objective counts up to this times ‖w‖²: the rest is a loss that any w has.
 )
+_LOST = 1e6  # A gap this many times the best one means that rounding has taken over.
 _SETTLED = 1e-3  # A step that gains this share of the proximal term ends the search for a centre.
 # λ, in multiples of its first value: for a leap, and at most, past which 1/λ is lost in rounding.
 _LEAP, _LONGEST = 1e5, 1e12
@@ -46,9 +47,7 @@ _AT_ROUNDING = 1e-12  # A violation of this share of g may be all rounding.
 _LEAST_VIOLATION = 1e-6  # Of f. A smaller one would make the first λ too long.
 
 
-def refine(
-    qp: QP, space: Space, single: Space, point: Iterate, floor: float, monitor: Monitor
-) -> Iterate:
+def refine(qp: QP, space: Space, single: Space, point: Iterate, monitor: Monitor) -> Iterate:
     """Polish the active candidates, then test them all. For that the values of `single` will do."""
     point = moved_to(qp, single, point, project(qp, point.a), point.w, point.offsets)
     chosen = np.zeros(qp.size, bool)
@@ -58,7 +57,7 @@ def refine(
         if single is not space and isinstance(space, KernelSpace):
             point.g[joining] = space.values(point.w, joining)
         square = space.square(point.w, point.g)
-        scale = max(min(abs(dual_value(qp, point.a, square)), _MOST_CONSTANT * square), floor)
+        scale = min(abs(dual_value(qp, point.a, square)), _MOST_CONSTANT * square)
         improve = partial(polish, goal=_GOAL * scale, monitor=monitor)
         point = on_part(qp, space, single, point, np.flatnonzero(chosen), improve)
         if chosen.all() or monitor.expired:
@@ -70,9 +69,18 @@ def refine(
 
 
 def polish(
-    qp: QP, space: Space, point: Iterate, fixed: Vector, goal: float, monitor: Monitor
+    qp: QP,
+    space: Space,
+    point: Iterate,
+    fixed: Vector,
+    goal: float,
+    monitor: Monitor,
+    noise: float = 0.0,
 ) -> Iterate:
-    """The best centre found on the way to a gap of `goal`. wₐ is `fixed` + Σ sⱼaⱼφⱼ."""
+    """The best centre found on the way to a gap of `goal`. wₐ is `fixed` + Σ sⱼaⱼφⱼ.
+
+    A violation up to `noise` is known to be rounding.
+    """
     first, best, best_gap, waited = _first_length(qp, point), point, np.inf, 0
     with suppress(np.linalg.LinAlgError):
         system = KKTSystem(qp, space, fixed, _LEAP * first)
@@ -86,13 +94,13 @@ def polish(
         for _ in range(_MOST_CENTRES):
             before = monitor.newton_steps
             point, settled = _next_centre(system, point, monitor)
-            gap, at_rounding = _measure(system, point)
+            gap, at_rounding = _measure(system, point, noise)
             is_fast = gap < _FAST * best_gap < np.inf or leap is not None
             waited, leap = 0 if gap < best_gap / 2 else waited + 1, None
             if gap <= max(best_gap, goal):
                 best, best_gap = point, gap
-            patience = _PATIENCE[(gap > goal) + (not at_rounding)]
-            if waited >= patience or monitor.expired or not np.isfinite(gap):
+            patience = _PATIENCE[int(gap > goal) + (not at_rounding)]
+            if waited >= patience or monitor.expired or not gap < _LOST * max(best_gap, goal):
                 break
             if not is_fast:
                 steps = monitor.newton_steps - before
@@ -213,7 +221,7 @@ def _first_length(qp: QP, point: Iterate) -> float:
     return float(multiplier / max(typical, _LEAST_VIOLATION * size))
 
 
-def _measure(system: KKTSystem, point: Iterate) -> tuple[float, bool]:
+def _measure(system: KKTSystem, point: Iterate, noise: float) -> tuple[float, bool]:
     """The gap, and whether rounding may be all that is left of the optimality conditions.
 
     The gap alone is not enough to stop on: it holds only the square of some errors in w.
@@ -224,5 +232,7 @@ def _measure(system: KKTSystem, point: Iterate) -> tuple[float, bool]:
     gap = complementarity(qp, point.a, r).sum() + space.square(mismatch, d_g) / 2
     gap += np.abs(imbalance).sum() * np.abs(r).max()
     largest = np.abs(point.g).max()
-    rounding = _AT_ROUNDING * largest + 4 * UNIT_ROUNDOFF * (np.abs(qp.targets).max() + largest)
+    rounding = (
+        noise + _AT_ROUNDING * largest + 4 * UNIT_ROUNDOFF * (np.abs(qp.targets).max() + largest)
+    )
     return float(gap), bool(max(violations(qp, point.a, r).max(), np.abs(d_g).max()) <= rounding)

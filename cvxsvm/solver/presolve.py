@@ -8,7 +8,6 @@ import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Indices, Vector, used_columns
 from cvxsvm._util.limits import require_memory
-from cvxsvm.certificate.floor import floor_of
 from cvxsvm.certificate.guesses import multipliers_of, prefers_features
 from cvxsvm.problems import QP, Answer, HasAnswer, Point, Problem, StandardForm, as_answer
 from cvxsvm.problems.standard_form import middle
@@ -18,6 +17,7 @@ from cvxsvm.solver.spaces import FeatureSpace, KernelSpace, Space
 
 _MERGE_FROM = 100  # On fewer constraints, looking for repeats costs more than it saves.
 _CACHED_AT_ONCE = 400  # So few rows will all be needed.
+_CANCELLED = 1e-4  # Of the size that ‖w‖² would have if no terms cancelled. OSQP resolves no less.
 _FLOAT32_RANGE = 1e10  # Products of such sizes, and of their inverses, stay within float32's range.
 _FLOAT32_REACH = 3000  # With ‖C‖ up to this many targets, float32 leaves f right to three digits.
 
@@ -37,7 +37,10 @@ class Presolved:
 
     def take_C(self, problem: Problem) -> None:
         """Turn to a problem that differs from the last in C alone."""
-        self.problem, self.floor, form = problem, floor_of(problem), problem.form
+        self.problem, form = problem, problem.form
+        # What a gap is measured against where the optimum −½‖w‖² cancels to nothing.
+        mass = 0.0 if form.regression else np.abs(form.rhs).sum()
+        self.floor = mass and _CANCELLED * mass * np.median(form.C * form.gram.diagonal[form.rows])
         weights = np.ones(form.size) if form.hard else form.C
         self._shares = weights / self.gather(weights)[self._merged_into]
         s, p = form.signs[self._firsts], form.targets[self._firsts]
@@ -104,6 +107,14 @@ class Presolved:
         """Sums over the constraints of the standard form that were merged."""
         return np.bincount(self._merged_into, values)
 
+    def spread(self, values: Vector) -> Vector:
+        """For each constraint of the standard form, the value of the one that it was merged
+        into."""
+        return values[self._merged_into]
+
+    def uncentred(self, offsets: Vector, w: Vector) -> Vector:
+        return offsets if self._centre is None else offsets - self._centre @ w
+
     def answer(self, point: Iterate) -> Answer:
         """Undo the merging and the centring."""
         form, sigma = self.problem.form, self.problem.form.intercept_scaling
@@ -112,8 +123,7 @@ class Presolved:
         w, b, offsets = None, sigma**2 * coef.sum(), point.offsets
         if isinstance(self.space, FeatureSpace):
             used, b = (point.w[:-1], sigma * point.w[-1]) if sigma else (point.w, 0.0)
-            if self._centre is not None:
-                offsets = offsets - self._centre @ used
+            offsets = self.uncentred(offsets, used)
             w = np.zeros(form.gram.feature_count or 0)
             w[self._columns] = used
         return Answer(**self.problem.from_point(Point.at(coef, w, offsets, b)))

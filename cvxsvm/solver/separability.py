@@ -6,9 +6,10 @@ import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.display import show_vector
-from cvxsvm.arithmetic.rational import echelon_form, nearest_floats, rationals
+from cvxsvm.arithmetic.rational import Rationals, echelon_form, nearest_floats
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.errors import InfeasibleError
+from cvxsvm.exact.program import spanning
 from cvxsvm.formulations.feature_map import FeatureMap
 from cvxsvm.problems import Problem, StandardForm
 from cvxsvm.solver.monitor import Monitor
@@ -39,18 +40,24 @@ def require_separable(problem: Problem, monitor: Monitor) -> None:
     if not prefers_features(gram) and form.size > _MOST_FACTORED:
         return
 
-    feature_map = FeatureMap.of(gram)
+    feature_map = FeatureMap.of(gram, most_values=0)
     features = feature_map.features[form.rows]
     with_intercept = problem.intercept != "none"
     if (a := _meeting_weights(form, features, with_intercept, monitor.remaining)) is None:
         return
     support = np.flatnonzero(a)
-    system, target = _conditions(dense(features[support]), form.signs[support], with_intercept)
-    exact_features = feature_map.pivots is None and not problem.kernel.feature_error
-    if exact_features and support.size <= _MOST_PROVED:
-        weights, caveat = _exact_solution(system, target), ""
+    signs, sums = (
+        form.signs[support],
+        np.array([with_intercept * form.signs[support], np.ones(support.size)]),
+    )
+    if gram.rational and not gram.shift and support.size <= _MOST_PROVED:
+        span = spanning(gram, form.rows[support]) * signs.astype(int).astype(object)
+        weights, caveat = _exact_solution(np.vstack([span, sums.astype(int).astype(object)])), ""
     else:
-        weights = _rounded_solution(system, target, factored=feature_map.pivots is not None)
+        span = dense(features[support]).T * signs
+        weights = _rounded_solution(
+            np.vstack([span[span.any(axis=1)], sums]), factored=feature_map.pivots is not None
+        )
         caveat = ", to within rounding"
     if weights is None:  # A near miss: the linear programme's tolerance is far coarser than ours.
         return
@@ -90,20 +97,16 @@ def _meeting_weights(
     return np.where(found.x > _NEGLIGIBLE, found.x, 0.0) if found.status == 0 else None
 
 
-def _conditions(features: Matrix, signs: Vector, with_intercept: bool) -> tuple[Matrix, Vector]:
-    used = features[:, features.any(axis=0)]
-    system = np.vstack([used.T * signs, with_intercept * signs, np.ones(signs.size)])
-    return system, np.append(np.zeros(len(system) - 1), 2.0)
-
-
-def _exact_solution(system: Matrix, target: Vector) -> Vector | None:
-    table = np.column_stack([system, target])
-    echelon, pivots = echelon_form(rationals(table.ravel()).reshape(table.shape))
+def _exact_solution(system: Rationals) -> Vector | None:
+    """The weights that make the last row 2, and every other 0."""
+    target = np.array([0] * (len(system) - 1) + [2], object)
+    echelon, pivots = echelon_form(np.column_stack([system, target]))
     solved = np.array_equal(pivots, np.arange(system.shape[1])) and min(echelon[:, -1]) >= 0
     return nearest_floats(echelon[:, -1]) if solved else None
 
 
-def _rounded_solution(system: Matrix, target: Vector, *, factored: bool) -> Vector | None:
+def _rounded_solution(system: Matrix, *, factored: bool) -> Vector | None:
+    target = np.append(np.zeros(len(system) - 1), 2.0)
     sizes = np.abs(system).max(axis=1)
     if factored:  # A factor of K holds each point only to the square root of K's rounding.
         sizes[:-2] = sizes[:-2].max(initial=0.0)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Points, dense, squared_norms
+from cvxsvm.arithmetic.eigenvalues import pivoted_factor
 from cvxsvm.formulations import statements
-from cvxsvm.formulations.feature_map import factor
 from cvxsvm.formulations.statements import Statement, Values, values_at
 from cvxsvm.problems import QP
 from cvxsvm.solver import backends, template
@@ -33,16 +33,6 @@ def osqp(monitor: Monitor, accuracy: float, iterations: int) -> Engine:
     return engine
 
 
-def clarabel(monitor: Monitor) -> Engine:
-    def engine(compiled: Compiled, start: dict[int, Any]) -> Any:
-        result = backends.run_clarabel(
-            *compiled.matrices(), compiled.cones(), 1e-12, monitor.remaining
-        )
-        return np.array(result.x), np.array(result.z)
-
-    return engine
-
-
 def solve_subproblem(
     side: str,
     engine: Engine,
@@ -60,7 +50,7 @@ def solve_subproblem(
         K, features = dense(features @ features.T), None
     gives_w = features is not None and side == "primal"
     if K is not None and side == "primal":
-        features, K = factor(K)[0], None
+        features, K = pivoted_factor(K)[0], None
 
     # The solvers' tolerances are absolute, so choose units in which f and α are near 1.
     kernel_size = float((squared_norms(features) if K is None else K.diagonal()).mean()) or 1.0

@@ -18,6 +18,7 @@ from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import RBF, Linear, Polynomial, Precomputed
 from cvxsvm.problems import (
+    MODELS,
     NuSVCProblem,
     NuSVRProblem,
     OneClassProblem,
@@ -26,13 +27,6 @@ from cvxsvm.problems import (
     SVRProblem,
 )
 
-MODELS: dict[str, type[Problem]] = {
-    "svc": SVCProblem,
-    "nu-svc": NuSVCProblem,
-    "svr": SVRProblem,
-    "nu-svr": NuSVRProblem,
-    "one-class": OneClassProblem,
-}
 LOSSES = ("hinge", "squared_hinge")
 INTERCEPTS = ("free", "none", "penalized")
 

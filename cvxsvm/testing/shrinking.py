@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 from cvxsvm import kernels
 from cvxsvm._util.arrays import Indices, dense
+from cvxsvm._util.display import printable
 from cvxsvm.checking.evaluation import reference_for
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Precomputed
@@ -56,7 +57,7 @@ def shrink(
         search.simplify()
     if not quiet:
         lines = search.outcome.explanation.splitlines()
-        print(*(f"# {line}" for line in lines), as_code(search.problem), sep="\n")
+        print(printable("\n".join([*(f"# {line}" for line in lines), as_code(search.problem)])))
     return search.problem
 
 

@@ -1,41 +1,19 @@
-"""`analyze_uniqueness`: tries the cheapest proofs first, and tolerances last."""
+"""`analyze_uniqueness`: proofs, the cheapest first. What none of them reaches is None."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
+from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.problems import Problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver import solve
 from cvxsvm.solver.backends import exclusive
-from cvxsvm.uniqueness.proofs import (
-    QUESTIONS,
-    Finding,
-    Findings,
-    Question,
-    by_enclosure,
-    by_fractions,
-    by_local_bound,
-    by_structure,
-)
+from cvxsvm.uniqueness.proofs import PROOFS, QUESTIONS, Finding, Findings, Question
 from cvxsvm.uniqueness.report import Uniqueness
-from cvxsvm.uniqueness.tolerance import TOL, b_by_tolerance, dual_by_tolerance, w_by_tolerance
 
-Method = tuple[Callable[[Solution], Findings], tuple[Question, ...]]  # And what it can answer.
-
-_PROOFS: tuple[Method, ...] = (
-    (by_structure, QUESTIONS),
-    (by_enclosure, QUESTIONS),
-    (by_local_bound, ("b_unique", "dual_unique")),
-    (by_fractions, QUESTIONS),
-)
-_TOLERANCES: tuple[Method, ...] = (
-    (b_by_tolerance, ("b_unique",)),
-    (dual_by_tolerance, ("dual_unique",)),
-    (w_by_tolerance, ("w_is_zero",)),
-)
+_CLEAR = 1e-6  # Relatively, a distance from a bound that is not rounding.
 
 
 def analyze_uniqueness(solution: Solution | Problem) -> Uniqueness:
@@ -44,15 +22,31 @@ def analyze_uniqueness(solution: Solution | Problem) -> Uniqueness:
     A problem is solved first, and so is one whose solution is too rough to judge by.
     """
     solution = _accurate(solution)
-    accurate = solution.certificate.meets(TOL)
     findings: Findings = {}
     with exclusive(), np.errstate(all="ignore"):
-        for method, questions in _PROOFS + (_TOLERANCES if accurate else ()):
-            if any(question not in findings for question in questions):
-                findings = method(solution) | findings
-    reason = "too close to call in floats" if accurate else "no accurate solution was found"
-    undecided: Findings = dict.fromkeys(QUESTIONS, Finding(None, reason, proved=False))
-    return Uniqueness(solution, undecided | findings)
+        for proof in PROOFS:
+            if wanted := set(QUESTIONS) - findings.keys():
+                findings = proof(solution, wanted) | findings
+    return Uniqueness(
+        solution, {it: findings.get(it) or _undecided(solution, it) for it in QUESTIONS}
+    )
+
+
+def _undecided(solution: Solution, question: Question) -> Finding:
+    """Which way floats lean is said in words, and is never the verdict."""
+    if not solution.certified:
+        return Finding(None, "no accurate solution was found")
+    form, a, leaning = solution.problem.form, solution.certificate.multipliers, ""
+    free = np.minimum(a, form.U - a) > _CLEAR * np.minimum(form.U, a.max())
+    rows = np.unique(form.rows[free])
+    rank = min(
+        np.unique(form.gram.originals()[rows]).size, (form.gram.feature_count or rows.size) + 2
+    )
+    if question == "b_unique" and form.groups[:, free].any(axis=1).all():
+        leaning = "; it leans to unique, since a computed α lies well inside its box"
+    if question == "dual_unique" and rows.size > rank:
+        leaning = "; it leans to not unique, since the free support vectors are dependent"
+    return Finding(None, "not proved either way" + leaning)
 
 
 def _accurate(given: Solution | Problem) -> Solution:
@@ -63,7 +57,7 @@ def _accurate(given: Solution | Problem) -> Solution:
             f"analyze_uniqueness takes the Solution of an unchanged problem, or a problem, not "
             f"{type(given).__name__}."
         )
-    if given.raw is None or not given.certificate.meets(TOL):
+    if not given.certificate.meets(TOL, F_TOL):
         with suppress(NotCertifiedError):
             return solve(given.problem, warm_start=given)
     return given

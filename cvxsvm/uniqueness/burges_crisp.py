@@ -82,13 +82,14 @@ def sides_between_breakpoints(optimal_set: OptimalSet) -> Indices | None:
 class OffsetProfile:
     """The objective as a function of the offsets, with w held at the solution's.
 
-    Offsets are in the scale of the standard form; `intercepts` turns them into the user's b.
+    Offsets count from the solution's, in the scale of the standard form; `intercepts` turns them
+    into the user's b.
     """
 
     def __init__(self, solution: Solution) -> None:
         self._solution, self._form = solution, solution.problem.form
-        self._tau = self._form.breakpoints(solution.certificate.pair.g.mid[self._form.rows])
         self._own = solution.certificate.pair.offsets
+        self._tau = self._form.signs * solution.certificate.residuals
 
     def optimal_ranges(self) -> Matrix:
         return np.sort(self._form.offset_ranges(self._tau))
@@ -104,18 +105,39 @@ class OffsetProfile:
         ]
         return np.array(ends).reshape(-1, 2)
 
+    @np.errstate(all="ignore")
     def intercepts(self, ranges: Matrix) -> tuple[float, float]:
         if ranges.size == 0:
             return self._solution.b, self._solution.b
-        low, high = ranges.mean(axis=0) / self._solution.divisor + 0.0
-        return float(low), float(high)
+        solution = self._solution
+        if not solution.problem.divides or solution.rho == 0:
+            low, high = solution.b + ranges.mean(axis=0) + 0.0
+            return float(low), float(high)
+        # b/ρ = (θ₊ + θ₋)/(θ₋ − θ₊) is extreme at a corner. Without an end it tends to ±1.
+        corners = [
+            (plus + minus) / (minus - plus) if np.isfinite(plus + minus) else np.sign(plus + minus)
+            for plus in ranges[0] + self._own[0]
+            for minus in ranges[1] + self._own[1]
+        ]
+        centring = (solution.b - self._own.mean() / solution.divisor) * np.array(
+            self.factors(ranges)
+        )
+        return float(np.nanmin(corners) + centring.min()), float(
+            np.nanmax(corners) + centring.max()
+        )
+
+    @np.errstate(all="ignore")
+    def factors(self, ranges: Matrix) -> tuple[float, float]:
+        """The solution's margin ρ over the greatest one in these ranges, and over the least."""
+        rho = self._solution.divisor
+        least, greatest = rho / (rho + (ranges[1, ::-1] - ranges[0]) / 2)
+        return float(least), float(greatest)
 
     def rise(self, intercepts: Vector) -> Vector:
         """How much the objective exceeds the solution's at each b, with all else unchanged."""
         shifts = (intercepts - self._solution.b) * self._solution.divisor
-        groups = list(enumerate(self._own))
         return np.array(
-            [sum(self._rise(k, own, own + shift) for k, own in groups) for shift in shifts]
+            [sum(self._rise(k, 0.0, shift) for k in range(self._own.size)) for shift in shifts]
         )
 
     def _rise(self, group: int, start: float, end: float) -> float:

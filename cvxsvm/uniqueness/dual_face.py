@@ -8,11 +8,9 @@ from dataclasses import dataclass
 
 import highspy
 import numpy as np
-import scipy.linalg
 import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Vector, dense, used_columns
-from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.errors import NotCertifiedError
 from cvxsvm.problems import StandardForm
 
@@ -25,7 +23,6 @@ class FloatFace:
     multipliers: Vector
     movable: Indices
     equations: sp.csc_array  # N, on the movable constraints.
-    weakest_pivot: float = 1.0  # How near the points taken as independent are to dependence.
 
     @staticmethod
     def of_repeats(form: StandardForm, multipliers: Vector, margin: Indices) -> "FloatFace":
@@ -37,25 +34,6 @@ class FloatFace:
         same_point = sp.csc_array((np.ones(movable.size), (labels, np.arange(movable.size))), shape)
         sums = sp.csc_array(1.0 * form.groups[:, movable])
         return FloatFace(form, multipliers, movable, sp.vstack([same_point, sums], format="csc"))
-
-    @staticmethod
-    def of_margin(
-        form: StandardForm, multipliers: Vector, margin: Indices, rank_tolerance: float
-    ) -> "FloatFace":
-        """The face, with the dependences among the points found by QR with pivoting."""
-        if margin.size == 0:
-            return FloatFace.of_repeats(form, multipliers, margin)
-        R, order = scipy.linalg.qr(_spanning(form, margin), mode="r", pivoting=True)
-        pivots = np.abs(R.diagonal()) / (abs(R[0, 0]) or 1.0)
-        rank = np.count_nonzero(pivots > rank_tolerance)
-        tableau = scipy.linalg.solve_triangular(R[:rank, :rank], R[:rank])
-        tableau[np.abs(tableau) < rank_tolerance] = 0.0
-        # A basic multiplier that no other one drags along cannot move.
-        tied = tableau[:, rank:].any(axis=1)
-        columns = np.concatenate([tied, np.ones(margin.size - rank, bool)])
-        equations = sp.csc_array(tableau[tied][:, columns])
-        weakest = pivots[:rank].min(initial=1.0)
-        return FloatFace(form, multipliers, margin[order][columns], equations, weakest)
 
     def other_point(self) -> Vector | None:
         """A generic linear function of β is constant on the face only if β is."""
@@ -91,25 +69,6 @@ class FloatFace:
 
 class Unsolved(NotCertifiedError):
     """HiGHS gave up on a linear programme."""
-
-
-def _spanning(form: StandardForm, margin: Indices) -> Matrix:
-    """One column a constraint, with the dependences of the φⱼ that keep the equalities."""
-    gram, rows = form.gram, form.rows[margin]
-    sums = np.ones((1, margin.size)) if form.intercept_scaling else form.groups[:, margin]
-    if (
-        prefers_features(gram)
-        and (features := used_columns(gram.features()[rows])[1]).shape[1] <= 4 * margin.size + 1000
-    ):
-        span = dense(features).T
-        rounding = 4 * gram.kernel.feature_error * np.abs(span)
-        span = span - span[:, :1] if len(sums) else span
-        span[np.abs(span) <= rounding] = 0.0  # Or scaling up would pass it off as independence.
-        sizes = np.abs(span).max(axis=1, keepdims=True)
-    else:
-        span = gram.block(rows, rows)
-        sizes = np.abs(span).max(keepdims=True)
-    return np.vstack([span / np.where(sizes > 0, sizes, 1.0), sums])
 
 
 class _LinearProgram:

@@ -1,7 +1,10 @@
 """The detector's proofs, the cheapest first. Each returns the verdicts that it can reach."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache
+from itertools import chain, islice
 from typing import Literal, Protocol
 
 import numpy as np
@@ -9,19 +12,21 @@ import numpy as np
 from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.arithmetic.ball import Ball
 from cvxsvm.arithmetic.rational import Budget, OverBudget, Rationals, nearest_floats
-from cvxsvm.certificate.local_bound import LocalBound, local_bound
-from cvxsvm.errors import InvalidProblemError
-from cvxsvm.exact.active_set import Unbounded, maximise
-from cvxsvm.exact.face import ExactFace
-from cvxsvm.exact.program import ExactProgram, Optimum, obstacle
+from cvxsvm.certificate.local_bound import LocalBound, least_eigenvalue_precisely, local_bound
+from cvxsvm.exact.active_set import maximise
+from cvxsvm.exact.face import ExactFace, other_optimum
+from cvxsvm.exact.program import ExactProgram, Optimum
 from cvxsvm.problems import StandardForm
 from cvxsvm.solution import Solution
+from cvxsvm.solver.high_precision import MOST_FREE, HighPrecision
+from cvxsvm.solver.monitor import Monitor
+from cvxsvm.solver.presolve import Presolved
 from cvxsvm.uniqueness.burges_crisp import conditions, sides_between_breakpoints
 from cvxsvm.uniqueness.dual_face import FloatFace
 
-_MOST_ENTRIES = 5000  # Of X, for exact arithmetic.
-_OPERATIONS = 1_000_000  # On rationals: about a second.
-_BEYOND_SHIFT = 4  # A λ this many times the shift of a given matrix is not owed to that shift.
+_OPERATIONS = 10_000_000  # On rationals: about ten seconds.
+_MOST_ANSWERS = 5  # Better ones that are tried, each with more digits than the last.
+_BEYOND_SHIFT = 4  # What is this many times the shift of a given matrix is not owed to that shift.
 
 Question = Literal["b_unique", "dual_unique", "w_is_zero"]
 QUESTIONS: tuple[Question, ...] = ("b_unique", "dual_unique", "w_is_zero")
@@ -41,17 +46,19 @@ class Finding:
 
     value: bool | None
     reason: str
-    proved: bool = True
     face: Face | None = None  # Comes with a verdict on the dual, if the method has one.
     sides: Indices | None = None  # Comes with one on b: the sign of each residual at an optimum.
 
+    @property
+    def proved(self) -> bool:
+        return self.value is not None
+
     def explanation(self) -> str:
-        if self.value is None:
-            return self.reason
-        return f"{'proved' if self.proved else 'by tolerance, not proved'}: {self.reason}"
+        return f"proved: {self.reason}" if self.proved else self.reason
 
 
 Findings = dict[Question, Finding]
+Wanted = Collection[Question]
 
 
 def _by_burges_crisp(form: StandardForm, sides: Indices) -> Finding:
@@ -60,7 +67,7 @@ def _by_burges_crisp(form: StandardForm, sides: Indices) -> Finding:
     return Finding(True, "neither Burges–Crisp condition holds", sides=sides)
 
 
-def by_structure(solution: Solution) -> Findings:
+def by_structure(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
     """From the kind of problem alone."""
     form = solution.problem.form
     if form.regression and form.rhs.size == 1:
@@ -88,13 +95,15 @@ def _must_have_free(form: StandardForm, group: int) -> bool:
     return form.exact_rhs[group] % (form.factors[0] * Fraction(weights[0])) != 0
 
 
-def by_enclosure(solution: Solution) -> Findings:
+def by_enclosure(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
     """From the ball around w that the duality gap proves to hold w*."""
-    form, optimal_set = solution.problem.form, solution.certificate.optimal_set
+    form, certificate = solution.problem.form, solution.certificate
     findings: Findings = {}
-    function = optimal_set.pair.function
-    square = optimal_set.pair.g * function.coef if function.w is None else Ball(function.w) ** 2
-    if square.sum().lower > (Ball(optimal_set.radius) ** 2).upper:
+    optimal_set, pair = certificate.optimal_set, certificate.pair
+    owed = _BEYOND_SHIFT * form.gram.shift * np.square(pair.function.coef).sum()
+    if certificate.w_is_zero:
+        findings["w_is_zero"] = Finding(True, "the gap at w = 0 is exactly 0")
+    elif pair.w_square.lower > (Ball(optimal_set.radius) ** 2).upper + owed:
         findings["w_is_zero"] = Finding(False, "‖w‖ exceeds the bound on its error")
     if (sides := sides_between_breakpoints(optimal_set)) is not None:
         findings["b_unique"] = _by_burges_crisp(form, sides)
@@ -114,10 +123,13 @@ def by_enclosure(solution: Solution) -> Findings:
     return findings
 
 
-def by_local_bound(solution: Solution) -> Findings:
+def by_local_bound(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
     """From a proof that the points on the margin are independent, once copies are merged."""
+    return _from_bound(solution, solution.certificate.local_bound)
+
+
+def _from_bound(solution: Solution, bound: LocalBound | None) -> Findings:
     form, pair = solution.problem.form, solution.certificate.pair
-    bound: LocalBound | None = local_bound(pair)
     if bound is None or bound.eigenvalue <= _BEYOND_SHIFT * form.gram.shift:
         return {}
     findings: Findings = {}
@@ -131,8 +143,9 @@ def by_local_bound(solution: Solution) -> Findings:
     shared = (np.bincount(rows_of_copies[:, 0], minlength=1) > 1)[bound.copies]
     face = FloatFace.of_repeats(form, pair.a.mid, margin)
     if not shared.any():
+        placed = np.array_equal(bound.free, bound.margin)  # Or a tiny α may stand for 0.
         findings["dual_unique"] = Finding(
-            True, "the points on the margin are independent", face=face
+            True, "the points on the margin are independent", face=face if placed else None
         )
     elif (shared & bound.free[margin]).any():
         reason = "repeated rows on the margin can share their multiplier in any way"
@@ -140,23 +153,50 @@ def by_local_bound(solution: Solution) -> Findings:
     return findings
 
 
-def by_fractions(solution: Solution) -> Findings:
+def by_fractions(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
     """In rational arithmetic, which sees the exact ties that floats cannot."""
     form, reason = solution.problem.form, "in exact arithmetic"
-    if np.prod(form.gram.X.shape) > _MOST_ENTRIES or obstacle(form) is not None:
+    if not form.gram.rational or form.gram.shift:
         return {}
     findings: Findings = {}
-    budget = Budget(_OPERATIONS)
+    budget, multipliers = Budget(_OPERATIONS), solution.certificate.multipliers
     try:
-        optimum = maximise(ExactProgram(form), solution.certificate.multipliers, budget)
+        optimum = maximise(ExactProgram(form), multipliers, budget)
         findings["w_is_zero"] = Finding(bool(optimum.w_is_zero), reason)
         if form.loss.bounded and not form.loss.smooth:
             findings["b_unique"] = _by_burges_crisp(form, optimum.sides)
-        other = ExactFace(optimum, budget).other_point()
-    except (OverBudget, Unbounded, InvalidProblemError):  # The last: not exactly semidefinite.
+        if "dual_unique" not in wanted:
+            return findings
+        other = other_optimum(optimum, budget)
+    except OverBudget:
         return findings
     face = _RoundedFace(solution, optimum, other)
     return findings | {"dual_unique": Finding(other is None, reason, face=face)}
+
+
+def by_more_bits(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
+    """The same proofs from better answers, with the margin's eigenvalue found in high precision."""
+    form, a = solution.problem.form, solution.certificate.multipliers
+    findings: Findings = {}
+    if form.gram.rational or np.unique(form.copies()[(a > 0) & (a < form.U)]).size > MOST_FREE:
+        return findings
+    monitor = Monitor(solution.stats.statement, solution.tol, solution.f_tol, None, False)
+    answers = HighPrecision(solution, Presolved(solution.problem), monitor)
+    eigenvalue = cache(
+        lambda bits, *margin: least_eigenvalue_precisely(form, np.array(margin), bits)
+    )
+    for better in islice(
+        chain([solution] * bool(solution.certificate.bits), answers), _MOST_ANSWERS
+    ):
+        bits = better.certificate.bits
+        bound = local_bound(better.certificate.pair, lambda _, margin: eigenvalue(bits, *margin))  # noqa: B023
+        findings = by_enclosure(better) | _from_bound(better, bound) | findings
+        if findings.keys() >= set(wanted):
+            break
+    return findings
+
+
+PROOFS = by_structure, by_enclosure, by_local_bound, by_fractions, by_more_bits
 
 
 @dataclass(frozen=True, eq=False)

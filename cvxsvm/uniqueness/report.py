@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from cvxsvm._util.arrays import Mask, Matrix, read_only
 from cvxsvm._util.display import Reportable, Rows, plain
+from cvxsvm.arithmetic.rational import rationals
+from cvxsvm.exact.program import answer_of, state_of
 from cvxsvm.problems import Answer, Point, SVCProblem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.backends import exclusive
@@ -57,7 +59,7 @@ class Uniqueness(Reportable):
 
     @property
     def proved(self) -> bool:
-        """Whether all three verdicts are proofs."""
+        """Whether all three verdicts were reached. One that is not proved is None."""
         return all(finding.proved for finding in self.findings.values())
 
     @property
@@ -66,6 +68,19 @@ class Uniqueness(Reportable):
         if self.b_unique is None or self.dual_unique is None:
             return "undecided"
         return _CASES[self.b_unique, self.dual_unique]
+
+    @property
+    def w_unique(self) -> bool | None:
+        """Of w as it is returned. Only a ν-SVC's can vary, with the margin that it is divided
+        by."""
+        return True if not self.solution.problem.divides or self.w_is_zero else self.b_unique
+
+    @cached_property
+    def w_factors(self) -> tuple[float, float]:
+        """The least and the greatest multiple of the solution's w that is optimal."""
+        if self.w_unique:
+            return 1.0, 1.0
+        return self._profile.factors(self._profile.optimal_ranges())
 
     @cached_property
     def _profile(self) -> OffsetProfile:
@@ -118,11 +133,10 @@ class Uniqueness(Reportable):
         form, certificate = solution.problem.form, solution.certificate
         coef = form.coefficients(certificate.multipliers)
         with exclusive(), np.errstate(all="ignore"):
-            if dual.value:
-                dual = (by_local_bound(solution) | by_fractions(solution)).get("dual_unique", dual)
-            if dual.face is not None or (dual.value and not dual.proved):
-                ranges = np.column_stack([coef, coef]) if dual.face is None else dual.face.ranges()
-                return ranges, np.zeros(coef.size, bool)
+            for proof in (by_local_bound, by_fractions) if dual.value else ():
+                dual = dual if dual.face else proof(solution).get("dual_unique", dual)
+            if dual.face is not None:
+                return dual.face.ranges(), np.zeros(coef.size, bool)
         # All that is left is what the certificate proves: which rows lie clear of the margin.
         low, high = certificate.optimal_set.residuals()
         unplaced = form.by_row(1.0 * ~((low > 0) | (high < 0))) > 0
@@ -158,26 +172,40 @@ class Uniqueness(Reportable):
         solution, face = self.solution, self.findings["dual_unique"].face
         if self.b_unique is False:  # The same w and α, with each offset near its far end.
             pair, ranges = solution.certificate.pair, self._profile.optimal_ranges()
-            own, size = pair.offsets[:, None], np.abs(pair.g.mid).max()
-            step = 1.0 if solution.degenerate or size == 0 else size
-            ends = np.where(np.isfinite(ranges), ranges, own + step * np.sign(ranges))
-            far = ends[np.arange(own.size), np.abs(ends - own).argmax(axis=1)]
+            step = (not solution.degenerate and np.ptp(pair.f.mid)) or 1.0
+            ends = np.where(np.isfinite(ranges), ranges, step * np.sign(ranges))
+            moves = (1 - _INWARD) * ends[np.arange(len(ends)), np.abs(ends).argmax(axis=1)]
+            if pair.function.exact:
+                z, offsets = state_of(pair)
+                accuracy = {
+                    "bits": pair.function.bits,
+                    "tol": solution.tol,
+                    "f_tol": solution.f_tol,
+                }
+                return answer_of(solution.problem, z, offsets + rationals(moves), **accuracy)
             point = solution.problem.to_point(solution.answer)
-            other = Point.at(point.coef, point.w, far + _INWARD * (pair.offsets - far))
+            other = Point.at(point.coef, point.w, pair.offsets + moves)
             return Answer(**solution.problem.from_point(other))
         if self.dual_unique is not False or face is None or (coef := face.other_point()) is None:
             return None
-        return replace(solution.answer, coef=coef / solution.divisor)
+        return replace(solution.answer, coef=coef / solution.divisor, exact=None)
 
     def title(self) -> str:
-        return _TITLES[self.case] + ("" if self.proved else " (not all proved)")
+        return _TITLES[self.case]
 
     def report_rows(self) -> Rows:
         low, high = self.b_interval
+        multiples = "not zero; as returned, {:.10g} to {:.10g} times the solution's".format(
+            *self.w_factors
+        )
         words = {
             "b": ("b_unique", "unique", f"any value in [{low:.10g}, {high:.10g}]"),
             "α": ("dual_unique", "unique", "not unique"),
-            "w": ("w_is_zero", "zero, so f is constant", "unique and not zero"),
+            "w": (
+                "w_is_zero",
+                "zero, so f is constant",
+                "unique and not zero" if self.w_unique else multiples,
+            ),
         }
         rows = []
         for name, (question, if_true, if_false) in words.items():
@@ -188,16 +216,17 @@ class Uniqueness(Reportable):
         if isinstance(self.solution.problem, SVCProblem):
             rows += [("Burges–Crisp", self._sentence(it)) for it in self.conditions]
         near_low, near_high = self.b_near_interval
-        size = np.abs(self.solution.certificate.residuals).max() / self.solution.divisor
+        size = max(
+            np.abs(self.solution.certificate.residuals).max() / self.solution.divisor,
+            self.solution.certificate.spread,
+        )
         if (near_low < low - _MUCH_WIDER * size) or (near_high > high + _MUCH_WIDER * size):
             text = (
                 f"any b in [{near_low:.10g}, {near_high:.10g}] is within {self.solution.tol:g} of "
                 "optimal, so a correct solver may return any of them"
             )
             rows.append(("nearly flat", text))
-        if shift := self.solution.certificate.shift:
-            rows.append(("shift", f"K is known to be semidefinite only with {shift:.1e}·I added"))
-        return rows
+        return rows + self.solution.problem.form.gram.report_rows()
 
     def _sentence(self, condition: Condition) -> str:
         first, second = ("−1", "+1") if condition.name == "b can increase" else ("+1", "−1")
@@ -211,7 +240,7 @@ class Uniqueness(Reportable):
 
     def to_dict(self) -> dict[str, Any]:
         names = (
-            *("case", "b_unique", "dual_unique", "w_is_zero", "proved"),
+            *("case", "b_unique", "dual_unique", "w_is_zero", "w_unique", "w_factors", "proved"),
             *("b_interval", "b_near_interval", "burges_crisp", "witness"),
         )
         reasons = {question: finding.explanation() for question, finding in self.findings.items()}

@@ -16,11 +16,11 @@ from cvxsvm.cli.kernel_option import PARAMETERS, kernel_from
 from cvxsvm.cli.outcome import Outcome
 from cvxsvm.cli.parser import flag, given
 from cvxsvm.cli.pictures import answer_panels, require_drawable
-from cvxsvm.cli.problem_options import KINDS, dataset_from, problem_from, weights_from
+from cvxsvm.cli.problem_options import dataset_from, problem_from, weights_from
 from cvxsvm.io import Dataset, FileError
 from cvxsvm.io.answers import parse_answer, parse_pair_answers
 from cvxsvm.multiclass import OneVsOne, Pair
-from cvxsvm.problems import Answer, Problem
+from cvxsvm.problems import MODELS, Answer, Problem
 
 
 def run(args: Namespace) -> Outcome:
@@ -103,7 +103,7 @@ def _require_as_stored(args: Namespace, data: Dataset, problem: Problem) -> None
     stated = given(args, "model", "loss", "intercept", "intercept_scaling")
     if given(args, "kernel", *PARAMETERS):
         stated["kernel"] = kernel_from(args, data.X, type(problem.kernel).__name__, problem.kernel)
-    model = next(name for name, kind in KINDS.items() if type(problem) is kind)
+    model = next(name for name, kind in MODELS.items() if type(problem) is kind)
     for name, value in stated.items():
         if (stored := model if name == "model" else getattr(problem, name)) != value:
             raise FileError(

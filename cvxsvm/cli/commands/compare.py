@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 def run(args: Namespace) -> Outcome:
     data, problem = problem_from(args)
-    options = given(args, "tol", "time_limit")
+    options = given(args, "tol", "f_tol", "time_limit")
     if isinstance(problem, OneVsOne):
         require_drawable(args.plot, len(problem.pairs))
         pairs = _compare_pairs(problem, **options)
@@ -63,7 +63,6 @@ class PairComparisons(Reportable):
                 f"{'' if part.agree else 'DISAGREE: '}objective {part.primal_objective:.12g}, "
                 f"gap {part.relative_gap:.1e}, {_OPTIMA[part.uniqueness.case]}"
             )
-            text += "" if part.uniqueness.proved else " (not all proved)"
             rows += [(pair.name, text), *(("", fault) for fault in part.faults)]
         return rows
 

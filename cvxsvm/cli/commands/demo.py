@@ -47,14 +47,14 @@ class _Summary(Reportable):
             text = f"objective {objective:.10g}, w = {show_vector(side.w)}, b = {side.b + 0.0:.4g}"
             rows.append((name, text))
         low, high = (round(end, 9) + 0.0 for end in uniqueness.b_interval)
-        how = "proved" if uniqueness.proved else "to rounding"
         return [
             *rows,
             ("optimum in", comparison.primal.certificate.enclosure()),
-            ("optimal b", f"anywhere in [{low:g}, {high:g}] ({how})"),
+            ("optimal b", f"anywhere in [{low:g}, {high:g}] (proved)"),
             (
                 "",
-                "This is a Burges–Crisp case: the support vectors' caps balance, so the objective "
+                "This is a Burges–Crisp case: the two classes' sums of Cᵢ balance, so the "
+                "objective "
                 "is flat in b. Two correct solvers can return different b, and a test that "
                 "compares them would fail.",
             ),

@@ -1,21 +1,26 @@
 """`cvxsvm solve`."""
 
 from argparse import Namespace
+from functools import partial
 
 import cvxsvm  # Its names load on first use, so a bad file is refused before CVXPY loads.
 from cvxsvm.cli.outcome import Outcome
 from cvxsvm.cli.parser import given
 from cvxsvm.cli.pictures import require_drawable, solution_panels
 from cvxsvm.cli.problem_options import problem_from
-from cvxsvm.errors import NotCertifiedError
+from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.multiclass import OneVsOne
 
 
 def run(args: Namespace) -> Outcome:
     data, problem = problem_from(args)
-    options = given(args, "tol", "time_limit")
+    options = given(args, "tol", "f_tol", "time_limit")
     if isinstance(problem, OneVsOne):
         require_drawable(args.plot, len(problem.pairs))
+        if args.save is not None:
+            raise InvalidProblemError(
+                "--save takes one problem, and these data have several pairs of classes."
+            )
         return Outcome(kind="solution", result=problem.solve(**options), ok=True, data=data)
     try:
         solution, complaint = cvxsvm.solve(problem, **options), ""
@@ -26,6 +31,7 @@ def run(args: Namespace) -> Outcome:
     return Outcome(
         kind="solution",
         result=solution,
+        save=None if args.save is None else partial(solution.save, args.save),
         ok=not complaint,
         data=data,
         complaint=complaint,

@@ -37,7 +37,7 @@ class ConeProgram:
     A: sp.csc_array
     b: Vector
 
-    def residuals(self, x: Vector, s: Vector, y: Vector, floor: float) -> Residuals:
+    def residuals(self, x: Vector, s: Vector, y: Vector) -> Residuals:
         """s must lie in the cone, and y in its dual."""
         Px, size_of_A = self.P @ x, abs(self.A)
         primal, dual = np.abs(self.A @ x + s - self.b), np.abs(Px + self.q + self.A.T @ y)
@@ -46,9 +46,7 @@ class ConeProgram:
         return Residuals(
             _largest(primal) / _largest(size_of_A @ np.abs(x), self.b),
             _largest(dual) / _largest(size_of_A.T @ np.abs(y), Px, self.q),
-            float(
-                gap / max(terms, floor, _LEAST_TERMS * _largest(self.q) * _largest(self.b), TINY)
-            ),
+            float(gap / max(terms, _LEAST_TERMS * _largest(self.q) * _largest(self.b), TINY)),
         )
 
     def is_refuted_by(self, y: Vector) -> bool:
@@ -76,11 +74,11 @@ class QuadraticProgram(ConeProgram):
         P = symmetric(triangle)
         return QuadraticProgram(P, q, sp.csc_array(A), b, np.arange(b.size) < compiled.equalities)
 
-    def judge(self, x: Vector, y: Vector, floor: float) -> tuple[Vector, Residuals]:
+    def judge(self, x: Vector, y: Vector) -> tuple[Vector, Residuals]:
         """y with the right signs, and the residuals of the pair."""
         s = np.where(self.is_equality, 0.0, np.maximum(self.b - self.A @ x, 0.0))
         y = np.where(self.is_equality, y, np.maximum(y, 0.0))
-        return y, self.residuals(x, s, y, floor)
+        return y, self.residuals(x, s, y)
 
     def finished(self, x: Vector, y: Vector) -> Iterator[tuple[Vector, Vector]]:
         """Hold the active constraints as equalities, solve, and correct the choice."""

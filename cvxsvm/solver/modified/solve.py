@@ -10,7 +10,6 @@ import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm.certificate.floor import floor_of
 from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError
 from cvxsvm.formulations import Formulation
 from cvxsvm.solver import backends
@@ -19,6 +18,7 @@ from cvxsvm.solver.modified.cone_program import ConeProgram, QuadraticProgram, R
 from cvxsvm.solver.modified.solution import ModifiedSolution
 from cvxsvm.solver.monitor import Monitor
 
+_ROOM = 100  # Residuals are computed and not proved, so they are held this far below `tol`.
 CONIC_TOL = 1e-7  # A cone has no finite set of active constraints to finish on.
 _OSQP = 1e-6, 2000  # Accuracy and iterations: enough to show the active constraints.
 _INTERIOR = 1e-12  # Clarabel's accuracy on a QP.
@@ -36,8 +36,13 @@ def solve_modified(formulation: Formulation, monitor: Monitor, *, refine: bool) 
     # A copy, since CVXPY would leave caches in the caller's problem that cannot be pickled.
     stated = cp.Problem(formulation.cvxpy_problem.objective, formulation.cvxpy_problem.constraints)
     _require_solvable(stated)
+    if formulation.problem.form.gram.centre is not None:
+        raise InvalidProblemError(
+            "A conditionally positive definite matrix has no feature space to state a change in. "
+            "Centre it, or add a large enough constant to it."
+        )
     if stated.is_qp():
-        attempts, tol = _as_quadratic(formulation, stated, monitor), monitor.tol
+        attempts, tol = _as_quadratic(formulation, stated, monitor), monitor.tol / _ROOM
     else:
         attempts, tol = _as_conic(formulation, stated, monitor), max(monitor.tol, CONIC_TOL)
     best = None
@@ -78,7 +83,7 @@ def _as_quadratic(
     program = QuadraticProgram.of(compiled)
 
     def attempt(x: Any, y: Any, solver: str) -> _Attempt:
-        y, residuals = program.judge(x, y, floor_of(formulation.problem))
+        y, residuals = program.judge(x, y)
         return _Attempt(residuals, solver, partial(compiled.unpack, x, y))
 
     def refined(x: Any, y: Any, solver: str) -> Iterator[_Attempt]:
@@ -105,7 +110,7 @@ def _as_conic(formulation: Formulation, stated: cp.Problem, monitor: Monitor) ->
         found = backends.run_clarabel(*data, accuracy=accuracy, seconds=monitor.remaining)  # type: ignore[misc]
         _require_optimum(formulation, program, found)
         x, s, y = (np.array(part) for part in (found.x, found.s, found.z))
-        residuals = program.residuals(x, s, y, floor_of(formulation.problem))
+        residuals = program.residuals(x, s, y)
         yield _Attempt(residuals, "Clarabel", partial(unpack, found))
 
 

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from cvxsvm._util.arrays import dense
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
+from cvxsvm.certificate import Certificate
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.problems import Problem, StandardForm
 
@@ -45,3 +46,8 @@ def _least_feature(form: StandardForm) -> float:
     sizes = np.sort(sizes[:, sizes.any(axis=0)], axis=0)
     middles = len(sizes) - 1 - np.count_nonzero(sizes, axis=0) // 2  # Of those that are not 0.
     return float(sizes[middles, np.arange(middles.size)].min(initial=np.inf))
+
+
+def scale_of(problem: Problem, certificate: Certificate) -> float:
+    """What an error of the objective is relative to."""
+    return max(certificate.scale, 0.0 if certificate.upper < 0 else floor_of(problem))
