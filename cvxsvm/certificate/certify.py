@@ -44,7 +44,8 @@ def certify(problem: Problem, answer: HasAnswer) -> "Certificate":
     upper = min(proved_P.upper, (D + proved_G).upper)
 
     # P − P* ≥ ½‖w − w*‖² for any feasible point, so the gap bounds the distance to w*.
-    radius = (Ball(stretch) * pair.norms.w_w.sqrt_upper() + (2.0 * proved_G).sqrt_upper()).upper
+    stretched = Ball(stretch) * pair.norms.w_w.sqrt_upper() + pair.w_rounding
+    radius = (stretched + (2.0 * proved_G).sqrt_upper()).upper
     computed_gap, gap_bound = _finite(max(G.mid, 0.0)), float(proved_G.upper)
     violations = diagnostics.violations_by_row(pair, point)
     stray_b = abs(point.b or 0.0) if problem.intercept == "none" else 0.0
@@ -98,13 +99,9 @@ class Certificate(Reportable, Frozen):
     @cached_property
     def optimal_set(self) -> OptimalSet:
         """By the better of the two bounds on w. With more bits the gap's is good enough."""
-        if (
-            self.bits
-            or (bound := self.local_bound) is None
-            or not bound.radius < self.by_gap.radius
-        ):
-            return self.by_gap
-        return replace(self.by_gap, radius=bound.radius)
+        bound = None if self.bits else self.local_bound
+        is_better = bound is not None and bound.radius < self.by_gap.radius
+        return replace(self.by_gap, radius=bound.radius) if bound and is_better else self.by_gap
 
     @property
     def w_error(self) -> float:
@@ -172,17 +169,10 @@ class Certificate(Reportable, Frozen):
         found = {"the optimum": (width, max(self.lower, -self.upper), tol)}
         if f_tol is not None:
             beyond_ulps = (self.f_errors - ULPS * np.spacing(np.abs(self._f))).max()
-            found["f"] = (
-                beyond_ulps,
-                self.spread - 2 * self.f_errors[self.pair.form.rows].max(),
-                f_tol,
-            )
+            optimal_spread = self.spread - 2 * self.f_errors[self.pair.form.rows].max()
+            found["f"] = beyond_ulps, optimal_spread, f_tol
             if self.pair.form.gram.feature_count is not None:
-                found["w"] = (
-                    (0.0 if self.w_is_zero else self.w_error),
-                    self.w_norm - self.w_error,
-                    f_tol,
-                )
+                found["w"] = self.w_error, self.w_norm - self.w_error, f_tol
         return {
             name: error / size if size > 0 else np.inf
             for name, (error, size, share) in found.items()
@@ -192,11 +182,10 @@ class Certificate(Reportable, Frozen):
     @cached_property
     def absolute(self) -> dict[str, float]:
         """The quantities that the highest precision cannot tell from 0, each with its error."""
-        if self.bits < HIGHEST_BITS or (
-            self.pair.form.rhs.size == 2 and not self.pair.form.regression
-        ):
-            return {}
-        lengths = np.sqrt(self.pair.form.gram.diagonal)
+        form = self.pair.form
+        if self.bits < HIGHEST_BITS or (form.rhs.size == 2 and not form.regression):
+            return {}  # A ν-SVC is divided by what would be left open.
+        lengths = np.sqrt(form.gram.diagonal)
         terms = float(np.abs(self.pair.function.coef) @ lengths)
         found = {
             "the optimum": (self.upper - self.lower, max(self.lower, -self.upper), terms**2),

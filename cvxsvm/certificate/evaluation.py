@@ -88,6 +88,7 @@ class Pair(Frozen):
     w_square: Ball  # ‖w‖² alone.
     dual: Ball  # D(a).
     terms: Ball  # Σ Gⱼ.
+    w_rounding: float = 0.0  # How far a w that was formed here is from that of the multipliers.
 
     @property
     def offsets(self) -> Vector:
@@ -106,8 +107,11 @@ class Pair(Frozen):
 def evaluate(form: StandardForm, point: Point) -> Pair:
     gram, sigma = form.gram, form.intercept_scaling
     coef = np.zeros(gram.size) if point.coef is None else point.coef
-    from_coef = point.w is None and guesses.prefers_features(gram)
-    function = Function(gram, coef, gram.features().T @ coef if from_coef else point.w)
+    w, w_rounding = point.w, 0.0
+    if w is None and guesses.prefers_features(gram):
+        formed = feature_product(gram.kernel, gram.features().T, part(coef), np.count_nonzero(coef))
+        w, w_rounding = formed.mid, float(round_up(formed.radius.sum()))
+    function = Function(gram, coef, w)
     g = function.at()
 
     b, t = guesses.intercept_and_tube(form, point, g.mid[form.rows])
@@ -139,6 +143,7 @@ def evaluate(form: StandardForm, point: Point) -> Pair:
         room=room,
         norms=norms,
         w_square=w_square,
+        w_rounding=w_rounding,
         dual=gap.dual_objective(form.loss, p, C, a, norms.wa_wa),
         terms=gap.terms(form.loss, C, a, room, slack, surplus),
     )

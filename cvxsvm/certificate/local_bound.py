@@ -88,7 +88,7 @@ def local_bound(pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue) -> L
 
     mismatch = pair.norms.delta_delta.sqrt_upper()
     move = mismatch + ((r[merged] ** 2).sum() / least).sqrt_upper()
-    radius = float(round_up(move + mismatch))
+    radius = float(round_up(move + mismatch + pair.w_rounding))
     tau = OptimalSet(pair, radius).breakpoints()
     if not _clear_of_margin(form, tau, margin, can_rise == (form.signs > 0)):
         return None
