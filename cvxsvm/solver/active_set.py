@@ -53,8 +53,14 @@ def maximise(
         violations[basis.members] = 0.0
         if violations.max() <= tolerance or monitor.expired:
             break
-        free = (violations > tolerance) & is_open.all(axis=0)
-        j = int((violations * free if free.any() else violations).argmax())
+        # The multiplier with most to gain, were only its own bound to stop it.
+        curvatures = np.maximum(basis.curvatures.astype(float), 0.0)
+        lengths = np.fmin(
+            violations / curvatures, room[1 * (values > 0), np.arange(tau.size)].astype(float)
+        )
+        j = int(
+            np.where(violations > tolerance, np.sqrt(violations) * np.sqrt(lengths), -1.0).argmax()
+        )
         sign = 1 if values[j] > 0 else -1
         solved, change = basis.follow(j)
         moving, direction = basis.direction(solved, j, sign)
@@ -77,7 +83,7 @@ def maximise(
         theta = (theta - basis.offset_part(solved) * (sign * step)).mid()
         monitor.newton_steps += 1
         if joins:
-            basis.add(j, solved, curvature)
+            basis.add(j, solved, change)
             continue
         k, side = int(moving[blocking]), sides[blocking]
         move[k], is_open[side, k] = up[k] if side else -down[k], False
@@ -114,7 +120,22 @@ class _Basis:
             else identity
         )
         self._slots = np.array([-2] * self._count + members, np.intp)  # −2: an offset. −1: unused.
-        self._grow(inverse.entries(), np.hstack([A.T, self._H[:, members]]))
+        columns = np.hstack([A.T, self._H[:, members]])
+        solved = (
+            np.array(
+                (flint.arb_mat(*columns.shape, columns.ravel().tolist()) * inverse).entries(),
+                object,
+            )
+            if members
+            else columns
+        )
+        # Of the dual, as each multiplier moves and the basis follows.
+        self.curvatures = self._H.diagonal() - (solved.reshape(columns.shape) * columns).sum(axis=1)
+        self._grow(inverse.entries(), columns)
+
+    def _bend(self, column: Any, pivot: Any) -> None:
+        entries = np.array(column.entries(), object)
+        self.curvatures = each("mid", self.curvatures + entries * entries * (1 / pivot))
 
     def _grow(self, inverse: list[Any], columns: Precise) -> None:
         size = self._slots.size
@@ -151,8 +172,9 @@ class _Basis:
             moves &= ~group[members] | group[j] | (group[members].sum() > 1)
         return np.append(members[moves], j), np.append(speeds[moves], flint.arb(-1)) * -sign
 
-    def add(self, j: int, solved: Any, curvature: Any) -> None:
-        slot = int((self._slots == -1).argmax())
+    def add(self, j: int, solved: Any, change: Any) -> None:
+        slot, curvature = int((self._slots == -1).argmax()), change[j, 0].mid()
+        self._bend(change, -curvature)
         solved[slot, 0], self._slots[slot] = -1, j
         self._inverse = (self._inverse + solved * (solved.transpose() / curvature)).mid()
         for row, value in enumerate(self._H[j]):
@@ -166,6 +188,7 @@ class _Basis:
                 return group
         slot, size = int((self._slots == k).argmax()), self._slots.size
         column = _column([self._inverse[row, slot] for row in range(size)])
+        self._bend(self._columns * column, column[slot, 0])
         self._inverse = (self._inverse - column * (column.transpose() / column[slot, 0])).mid()
         for other in range(size):
             self._inverse[other, slot] = self._inverse[slot, other] = 0

@@ -94,13 +94,12 @@ class HighPrecision:
                 if (chosen := self._candidates()) is None:
                     return
                 with self._monitor.stage("more bits"):
-                    self._monitor.rescued, before = True, self._best
-                    self._best = self._by_active_set(chosen, bits)
-                yield self._best
-                if (
-                    chosen.size == form.size
-                    or not self._best.certificate.dual > before.certificate.dual
-                ):
+                    self._monitor.rescued, before = True, self._best.certificate
+                    found = self._by_active_set(chosen, bits)
+                yield found
+                if found.certificate.dual >= before.lower:  # Too few bits can lead it astray.
+                    self._best = found
+                if chosen.size == form.size or not found.certificate.dual > before.dual:
                     break
             yield from self._exact()
 
