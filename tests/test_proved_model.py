@@ -324,3 +324,11 @@ def test_a_zero_w_is_proved_by_an_exact_zero_gap(kernel):
         assert (certificate.lower, certificate.upper, certificate.w_error) == (0, 0, 0)
     assert solve(twice).degenerate
     assert not solve(twice, refine=False).degenerate
+
+
+def test_a_nu_svc_on_all_but_the_identity_prints_nothing(capfd):
+    generator = np.random.default_rng(0)
+    X, y = 30 * generator.normal(size=(700, 8)), generator.random(700) < 0.35
+    solution = solve(cvxsvm.NuSVCProblem(X, y, nu=0.2, kernel=RBF(0.4)))
+    assert solution.alpha[y] == pytest.approx(solution.alpha[~y].sum() / y.sum())
+    assert capfd.readouterr() == ("", "")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cvxsvm._util.arrays import Matrix, Points, dense, squared_norms
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.arithmetic.eigenvalues import pivoted_factor
 from cvxsvm.formulations import statements
 from cvxsvm.formulations.statements import Statement, Values, values_at
@@ -54,7 +55,9 @@ def solve_subproblem(
 
     # The solvers' tolerances are absolute, so choose units in which f and α are near 1.
     kernel_size = float((squared_norms(features) if K is None else K.diagonal()).mean()) or 1.0
-    f_unit = float(np.abs(qp.targets).mean()) or _TYPICAL_F * kernel_size * qp.C.mean()
+    f_unit = float(np.abs(qp.targets).mean())
+    if f_unit <= UNIT_ROUNDOFF * kernel_size * np.abs(qp.rhs).sum():  # No targets to speak of.
+        f_unit = _TYPICAL_F * kernel_size * qp.C.mean()
     loss, factor_of_C = qp.loss.in_units(f_unit)
     a_unit = min(factor_of_C * qp.C.mean(), _LARGEST_MULTIPLIER * f_unit / kernel_size)
     p, C = qp.targets / f_unit, qp.C * (factor_of_C / a_unit)
