@@ -1,5 +1,7 @@
 import json
 import pickle
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -130,3 +132,60 @@ def test_ordinary_problems_are_proved(model, seed):
 def test_only_solutions_and_problems_are_taken():
     with pytest.raises(cvxsvm.InvalidProblemError, match="not Answer"):
         analyze_uniqueness(cvxsvm.Answer(w=[1.0]))
+
+
+@pytest.mark.parametrize(("b", "holding"), [(-0.84, "b can increase"), (0.68, "b can decrease")])
+def test_at_each_end_of_the_interval_one_condition_holds(b, holding):
+    solution = solve(SVCProblem([[-2], [-1], [1], [4]], [-1, -1, 1, 1], C=0.01))
+    at_end = replace(solution, answer=replace(solution.answer, b=b))
+    assert analyze_uniqueness(at_end).burges_crisp == (holding,)
+
+
+def test_the_sums_of_the_conditions_are_exact():
+    # w = 1 and b = 0: the rows at ±1 are on the margin, and those at ±¼ inside it.
+    X, weights = [[-1], [-0.25], [0.25], [1], [3]], [3, 0.1, 0.2, 5, 7]
+    found = analyze_uniqueness(SVCProblem(X, [0, 0, 1, 1, 1], sample_weight=weights))
+    tenth, fifth = Fraction(0.1), Fraction(0.2)
+    assert [tuple(vars(it).values()) for it in found.conditions] == [
+        ("b can increase", 3 + tenth, fifth),
+        ("b can decrease", 5 + fifth, tenth),
+    ]
+    assert "is 3.1 over class −1 on or inside the margin, and 0.2" in " ".join(str(found).split())
+
+
+def test_a_margin_that_floats_cannot_resolve_is_proved_with_more_bits():
+    rows = np.linspace(0, 1, 40)[:, None]
+    found = analyze_uniqueness(SVCProblem(rows, np.arange(40) % 3 == 1, kernel=RBF(0.01)))
+    assert found.solution.certificate.local_bound is None
+    assert (found.case, found.proved) == ("unique", True)
+
+
+def test_what_only_the_shift_of_a_matrix_makes_true_is_not_said():
+    X = np.random.default_rng(0).normal(size=(3, 2))
+    X = np.vstack([X, (X[0] + X[1]) / 2, (X[0] + X[2]) / 2])  # Dependent, but for rounding.
+    K = (X @ X.T).astype(np.float32)
+    many = analyze_uniqueness(cvxsvm.SVRProblem(K, X[:, 0], epsilon=0, C=99, kernel="precomputed"))
+    assert many.solution.certificate.shift > 0
+    assert many.dual_unique is None
+    X, y = blobs(0, 40, 2, shift=0.0)
+    y = np.abs(X).max(axis=1) < 0.5  # A few rows in the middle of the others.
+    assert analyze_uniqueness(SVCProblem(X, y)).w_is_zero is True
+    assert (
+        analyze_uniqueness(
+            SVCProblem((X @ X.T).astype(np.float32), y, kernel="precomputed")
+        ).w_is_zero
+        is None
+    )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_strictly_definite_kernel_has_the_verdicts_of_its_exact_twin(seed):
+    # So narrow a Gaussian is 1 on equal points and below 1e-400 elsewhere. It breaks exact ties,
+    # so only what does not rest on those is compared.
+    generator = np.random.default_rng(seed)
+    points, y = generator.integers(0, 4, 6), np.append([0, 1], generator.integers(0, 2, 4))
+    C = generator.choice([0.1, 0.7, 9])
+    found = analyze_uniqueness(SVCProblem(points[:, None], y, C=C, kernel=RBF(1000.0)))
+    twin = cvxsvm.solve_exact(SVCProblem(np.eye(4)[points], y, C=C))
+    assert found.w_is_zero in (None, not any(twin.w))
+    assert found.dual_unique in (None, all(low == high for low, high in twin.alpha_ranges))
