@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import cvxsvm
 from cvxsvm import certificate
 
@@ -11,16 +13,8 @@ PACKAGE = Path(cvxsvm.__file__).parent
 
 # Each may import those before it.
 ORDER = [
-    *(
-        "__version__",
-        "verify",
-        "errors",
-        "_util",
-        "arithmetic",
-        "kernels",
-        "problems",
-        "certificate",
-    ),
+    *("__version__", "verify", "errors", "_util"),
+    *("arithmetic", "kernels", "problems", "certificate"),
     *("exact", "io", "solution", "formulations", "solver", "exact_solution", "uniqueness"),
     *("comparison", "checking", "parallel", "path", "multiclass"),
     *("adapters", "theory", "testing", "estimators", "plots", "cli", "__main__"),
@@ -98,3 +92,13 @@ def test_the_trusted_base_keeps_no_state():
     for name in certificate.TRUSTED:
         source = (PACKAGE / name).read_text("utf-8")
         assert not re.search(r"\b(lru_cache|functools import cache\b|global )", source), name
+
+
+def test_the_manual_lists_the_trusted_base_with_its_lines():
+    page = (Path(__file__).parent.parent / "docs/architecture.md").read_text("utf-8")
+    rows = re.findall(r"^\| (`.*`|In all) \| ([\d,]+) \|", page, re.MULTILINE)
+    files = [re.findall("`(.*?)`", names) or certificate.TRUSTED for names, _ in rows]
+    assert tuple(name for (name,) in files[: len(certificate.TRUSTED)]) == certificate.TRUSTED
+    for names, (_, said) in zip(files, rows, strict=True):
+        lines = sum((PACKAGE / name).read_text("utf-8").count("\n") for name in names)
+        assert int(said.replace(",", "")) == pytest.approx(lines, rel=0.1), names

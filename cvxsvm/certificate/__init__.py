@@ -1,8 +1,9 @@
 """The duality-gap checker, and the trusted base of the package.
 
-A bound is right if the files in `TRUSTED` are. They keep no state between calls, and take nothing
-from a solver but its answer. The files in `UNTRUSTED` are called from here too, but a fault in one
-can only make a bound wider, or spoil a figure that is not called proved.
+A bound is right if the files in `TRUSTED` are, and if `problems` and `kernels` define the problem
+that was meant. They keep no state between calls, and take nothing from a solver but its answer.
+The files in `UNTRUSTED` are called from here too, but a fault in one can only make a bound wider,
+or spoil a figure that is not called proved.
 """
 
 from cvxsvm.certificate.certify import Certificate, certify
