@@ -29,7 +29,7 @@ def mutants() -> Iterator[tuple[str, str, str]]:
             yield name, old, new.strip()
 
 
-def tests_pass(copy: Path, name: str = "") -> bool:
+def passes_the_tests(copy: Path, name: str = "") -> bool:
     likeliest_first = sorted(TESTS, key=lambda test: not name.startswith(test))
     files = [f"tests/test_{test}.py" for test in likeliest_first]
     try:
@@ -53,7 +53,7 @@ def main(words: list[str]) -> int:
         for part in ("cvxsvm", "tests"):
             shutil.copytree(ROOT / part, copy / part, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "pyproject.toml", copy)
-        if not tests_pass(copy):
+        if not passes_the_tests(copy):
             sys.exit("The tests fail without any planted fault.")
         for name, old, new in chosen:
             source = (path := copy / "cvxsvm" / name).read_text("utf-8")
@@ -61,7 +61,7 @@ def main(words: list[str]) -> int:
                 sys.exit(f"{name} holds {old!r} {source.count(old)} times, not once.")
             compile(mutated := source.replace(old, new), name, "exec")
             path.write_text(mutated, "utf-8")
-            survivors += (survived := tests_pass(copy, name))
+            survivors += (survived := passes_the_tests(copy, name))
             path.write_text(source, "utf-8")
             print("SURVIVED" if survived else "killed  ", name, old, "⟹", new, flush=True)
     print(f"{len(chosen) - survivors} of {len(chosen)} killed")
