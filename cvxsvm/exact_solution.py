@@ -195,9 +195,8 @@ def _require_within_limits(form: StandardForm) -> None:
     if gram.shift:
         raise InvalidProblemError(
             "The Gram matrix is not exactly positive semidefinite, as far as can be proved: "
-            "rounding "
-            "gives most singular matrices a negative eigenvalue. Pass the points with a linear or "
-            "polynomial kernel, add a small multiple of the identity, or use solve()."
+            "rounding gives most singular matrices a negative eigenvalue. Pass the points with a "
+            "linear or polynomial kernel, add a small multiple of the identity, or use solve()."
         )
 
 

@@ -272,7 +272,6 @@ def load(path: FilePath) -> Solution:
 
 _DEGENERATE = (
     "This ν-SVC is degenerate: at this nu the reduced hulls of the classes meet, so w = 0, the "
-    "margin "
-    "ρ is 0 and there is no classifier. Raise nu."
+    "margin ρ is 0 and there is no classifier. Raise nu."
 )
 _NO_MARGIN = "This answer to a ν-SVC has no margin ρ to divide by, and so no classifier."

@@ -187,9 +187,8 @@ def checks(saved: dict[str, Any]) -> dict[str, bool]:
             )
         case "nu-svc":
             limit = 2 * min(sum(c for c, s in zip(C, y, strict=True) if s == it) for it in (1, -1))
-            mass = (
-                limit if nu >= float(limit / sum(C)) else mass
-            )  # That float stands for the limit.
+            if nu >= float(limit / sum(C)):  # That float stands for the limit.
+                mass = limit
             r, more, linear = [rho - s * it for s, it in zip(y, f, strict=True)], -mass * rho, 0
             sums = sum(alpha) == mass
         case "one-class":
@@ -205,7 +204,9 @@ def checks(saved: dict[str, Any]) -> dict[str, bool]:
             raise ValueError(f"the model {model!r} is not known")
 
     intercept = {"free": 0, "none": 1, "penalized": 2}[problem.get("intercept", "free")]
-    squared = {"hinge": False, "squared_hinge": True}[problem.get("loss", "hinge")] and not hard
+    if (loss := problem.get("loss", "hinge")) not in ("hinge", "squared_hinge"):
+        raise ValueError(f"the loss {loss!r} is not known")
+    squared = loss == "squared_hinge" and not hard
     square, dual_square = (
         primal.square,
         (primal if beta == coef and not w else Machine(k, X, beta)).square,

@@ -20,7 +20,7 @@ def plus(x):
 class Huber(Loss):
     """Quadratic up to `width`, and then linear with slope 1."""
 
-    width: float = 1
+    width: int = 1  # A float only in OSQP's units.
     bounded, smooth = True, True
 
     def value(self, xi):
@@ -45,7 +45,7 @@ class Huber(Loss):
 
 @pytest.mark.parametrize("loss", [*LOSSES.values(), Huber()], ids=repr)
 def test_a_loss_is_the_conjugate_of_its_box_and_ridge(loss):
-    C, a = 1.5, np.linspace(0, 1.5 if loss.bounded else 12, 24_001)
+    C, a = 1.5, np.linspace(0, 1.5 if loss.bounded else 2 * loss.slope(3.0), 24_001)
     ridge = loss.ridge(C) if loss.smooth else 0.0
     for xi in (0.0, 0.25, 1.0, 3.0):
         dual = a * xi - ridge * a**2 / 2
@@ -72,3 +72,19 @@ def test_a_new_loss_is_solved_and_certified(n, kernel, monkeypatch):
     assert solution.objective == pytest.approx(optimum, rel=1e-7)
     assert solution.decision_function(X) == pytest.approx(features @ w.value + b.value, abs=1e-3)
     assert cvxsvm.compare(problem).agree
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_new_loss_can_leave_b_an_interval(kernel, monkeypatch):
+    # Every row is on the linear part of the loss, two above f and two below.
+    monkeypatch.setitem(LOSSES, "huber", Huber())
+    X, y = [[0], [1], [2], [3]], np.array([10, -10, -10, 10])
+    solution = cvxsvm.solve(cvxsvm.SVRProblem(X, y, epsilon=0, kernel=kernel, loss="huber"))
+    tau = y - solution.problem.gram() @ np.sign(y)
+    ends = tau[y < 0].max() + 1, tau[y > 0].min() - 1
+    found = cvxsvm.analyze_uniqueness(solution)
+    assert found.b_interval == pytest.approx(ends)
+    assert solution.b == pytest.approx(np.mean(ends), abs=1e-9)
+    assert found.b_unique is False or kernel == "rbf"
+    low, high = solution.decision_bounds(X).T - (y - tau)
+    assert np.all((low <= ends[0]) & (ends[1] <= high) & np.isfinite(high - low))

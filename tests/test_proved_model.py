@@ -89,7 +89,7 @@ def test_a_point_on_the_boundary_of_two_classes_gets_the_first(kernel, seed):
 def test_an_f_that_is_zero_on_every_row_is_proved_so(n):
     X = np.random.RandomState(0).randn(n, 20)
     solution = solve(OneClassProblem(X, kernel=RBF(0.5)))
-    assert (solution.certificate.f_error, solution.certificate.bits) == (0, 0)
+    assert (solution.certificate.bits, solution.certificate.absolute) == (0, {})
     assert not solution.decision_function(X).any()
 
 

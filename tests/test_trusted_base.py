@@ -358,7 +358,7 @@ def test_least_eigenvalues_are_bounded_from_below(seed, monkeypatch):
 def test_no_floor_is_above_the_zero_eigenvalue_of_a_singular_matrix(seed):
     X = np.random.default_rng(seed).integers(-99, 99, (6, 5)) * 1.0
     K = X @ X.T
-    assert (eigenvalues.eigenvalue_floor(K, 0.0) or 0) <= 0
+    assert (eigenvalues.eigenvalue_floor(K, 1e-30) or 0) <= 0
     assert eigenvalues.is_exactly_semidefinite(K)
     K[0, 0] = np.nextafter(K[0, 0], 0)
     assert not eigenvalues.is_exactly_semidefinite(K)
@@ -469,6 +469,14 @@ def test_a_value_that_is_set_to_zero_is_still_within_its_bound():
     assert solution.certificate.f_errors[2] >= 1.9e-9
 
 
+def test_setting_a_value_to_zero_may_double_its_error():
+    # f* is 1 at the last row. There a w that is half of w* gives ½, within its error of 0.
+    problem = SVCProblem([[-1], [1], [1]], [0, 1, 1], C=9, intercept="none")
+    certificate = certify(problem, Answer(alpha=[1, 0, 0], w=[0.5], b=0))
+    vars(certificate)["optimal_set"] = replace(certificate.by_gap, radius=0.5)
+    assert certificate.f_error >= 1
+
+
 def test_a_one_class_f_that_is_nearly_zero_everywhere_is_not_called_zero():
     problem = cvxsvm.OneClassProblem([[1.0], [1 + 1e-15]], nu=0.75)  # f* is 0 and about 1e-15.
     exact = solve_exact(problem)
@@ -492,3 +500,43 @@ def test_rounded_parts_are_allowed_for():
     assert Function(gram, np.ones(1), np.ones(1)).at().radius >= 5 * float(U)
     pair = certify(SVCProblem([[-1], [1]], [0, 1]), Answer(alpha=[0.5, 0.5], w=[1], b=0)).pair
     assert OptimalSet(pair, 0.0).w_error() >= 2 * float(U)
+
+
+def test_a_one_class_f_that_should_be_zero_on_every_row_keeps_its_error():
+    solution = solve(cvxsvm.OneClassProblem([[0], [1], [3]], nu=0.3, kernel=RBF(1.0)))
+    assert (
+        certify(solution.problem, Answer(coef=solution.coef, b=solution.b + 1e-8)).f_error >= 1e-8
+    )
+
+
+def test_the_submitted_intercept_is_not_left_to_a_guess(monkeypatch):
+    monkeypatch.setattr(guesses, "intercept_and_tube", lambda *_: (0.0, 0.0))
+    assert certify(SVCProblem([[-1], [1]], [0, 1]), Answer(alpha=[0.5, 0.5], b=5)).f_error >= 5
+
+
+def test_constraints_are_copies_only_with_one_target_and_one_offset():
+    X = [[1], [1], [1], [2]]
+    for problem, expected in (
+        (SVCProblem(X, [1, 1, 0, 1]), [0, 0, 2, 3]),
+        (SVRProblem(X, [5, 5, 6, 5], epsilon=1), [0, 0, 2, 3, 4, 4, 6, 7]),
+        (SVRProblem(X, [5, 5, 6, 5], epsilon=0), [0, 0, 2, 3, 0, 0, 2, 3]),
+    ):
+        labels = problem.form.copies().tolist()
+        assert [labels.index(it) for it in labels] == expected
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_bound_on_the_gap_covers_its_rounding(seed):
+    x, w, a = np.random.default_rng(seed).uniform(0.1, 0.9, 3)
+    problem = SVCProblem([[-x], [x]], [0, 1])
+    bound = certify(problem, Answer(alpha=[a, a], w=[w], b=0)).gap_bound
+    x, w, a = map(Fraction, (x, w, a))
+    assert bound >= w * w / 2 + 2 * (1 - w * x) - (2 * a - (2 * a * x) ** 2 / 2)
+
+
+def test_the_tolerances_are_shares_of_the_optimal_model_and_not_of_the_submitted_one():
+    # w is twice w* = 1, so f and w are off by a half of the optimal spread and by all of ‖w*‖.
+    inside = SVRProblem([[1.0], [-1.0]], [1.5, -1.5], epsilon=0.5, C=9, intercept="none")
+    misses = certify(inside, Answer(coef=[0.5, -0.5], w=[2], b=0)).misses(1e-8, 1e-6)
+    assert misses["f"] >= 0.5
+    assert misses["w"] >= 1

@@ -157,7 +157,7 @@ def matrix_product(A: Any, x: Ball, terms: int, relative_error: float = 0.0) -> 
 def accurate_dot(x: Any, z: Any) -> Ball:
     """x·z with one rounding in all, however much the terms cancel."""
     products = np.concatenate([left * right for left in _halves(x) for right in _halves(z)])
-    if not np.all(np.abs(products) < 1e280):
+    if not np.all(np.abs(products) < 1e280):  # Or their sum might overflow.
         return Ball(math.nan)
     return Ball._rounded(math.fsum(products.tolist()), TINY)
 

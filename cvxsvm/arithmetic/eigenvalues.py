@@ -7,17 +7,19 @@ from cvxsvm._util.arrays import Indices, Matrix
 from cvxsvm.arithmetic.ball import gamma_n, round_up
 from cvxsvm.arithmetic.rational import integer_matrix, whole_numbers
 
-_LAST_PIVOT = 1e-15  # Of a unit diagonal. A smaller one is rounding.
-_CLEAR_PIVOT = 1e-10  # And a larger one is not.
-_MOST_BY_POLYNOMIAL = 64  # Rows. The characteristic polynomial takes the fourth power of them.
+# Beside a unit diagonal, a pivot below the first is rounding, and one above the second is not.
+_LAST_PIVOT, _CLEAR_PIVOT = 1e-15, 1e-10
+_MOST_BY_POLYNOMIAL = 64  # Rows. A characteristic polynomial takes time n⁴.
 _MOST_EXACT_WORK = 2e9  # Products of whole numbers: about a minute.
 
 
 def eigenvalue_floor(A: Matrix, trial: float) -> float | None:
     """A number a little under `trial` that no eigenvalue of A is below; None if unproved.
 
-    If Cholesky's algorithm runs to the end on B in floats, then λmin(B) ≥ −γₙ₊₁·trace(B) or so
-    (Higham, Accuracy and Stability of Numerical Algorithms, on its backward error).
+    If Cholesky's algorithm runs to the end on B in floats, then LLᵀ = B + E with |E| ≤ γₙ₊₁|L||L|ᵀ
+    (Higham, Accuracy and Stability of Numerical Algorithms, chapter 10). So λmin(B) ≥ −‖E‖, and
+    ‖E‖ ≤ γₙ₊₁·trace(B)/(1 − γₙ₊₁), whose denominator the 1.01 covers. Three more roundings allow
+    for forming B, for dividing by a reciprocal, and for the last subtraction.
     """
     n = len(A)
     B = A.copy()

@@ -34,8 +34,7 @@ def fraction(value: Rational) -> Fraction:
 
 
 def nearest_floats(values: Any) -> Vector:
-    """Correctly rounded. An infinite end of an interval passes through. All NaN, if one
-    overflows."""
+    """Correctly rounded, or all NaN if one overflows. An infinite float passes through."""
     try:
         return np.array(values, object).astype(float)
     except OverflowError:
@@ -105,8 +104,7 @@ class OverBudget(Exception):
 
 
 class Budget:
-    """Work left, counted in operations on rationals so that only a time limit depends on a
-    clock."""
+    """Work left, in operations on rationals, so that no result depends on a clock unasked."""
 
     def __init__(self, operations: float = math.inf, expired: Callable[[], bool] = bool) -> None:
         self._left, self._expired = operations, expired

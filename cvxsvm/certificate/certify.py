@@ -118,14 +118,14 @@ class Certificate(Reportable, Frozen):
     def f_errors(self) -> Vector:
         pair, form = self.pair, self.pair.form
         errors = self.optimal_set.f_errors(pair.f, pair.f_noise, form.gram.diagonal)
-        if not form.regression:  # A value that is within its error of 0 is returned as 0.
+        if not form.regression:
+            # A solution returns 0 for a value within its error of 0, which doubles that error. It
+            # computes the value afresh, so any within three errors of 0 may be one.
             errors = np.where(np.abs(self._f) <= 3 * errors, 2 * errors, errors)
-            if self._all_on_boundary() and errors.max() <= F_TOL * abs(self.b):
-                errors[form.rows] = 0.0
         return read_only(errors)
 
     def _all_on_boundary(self) -> bool:
-        """A one-class f is exactly 0 wherever the optimal multiplier is strictly inside its box."""
+        """Whether this is a one-class model with every multiplier proved free, so f* is 0."""
         form = self.pair.form
         if form.rhs.size != 1 or form.targets.any() or self.spread > 0:
             return False
@@ -170,6 +170,8 @@ class Certificate(Reportable, Frozen):
         if f_tol is not None:
             beyond_ulps = (self.f_errors - ULPS * np.spacing(np.abs(self._f))).max()
             optimal_spread = self.spread - 2 * self.f_errors[self.pair.form.rows].max()
+            if self._all_on_boundary():  # A solution then returns f* itself.
+                optimal_spread = abs(self.b)
             found["f"] = beyond_ulps, optimal_spread, f_tol
             if self.pair.form.gram.feature_count is not None:
                 found["w"] = self.w_error, self.w_norm - self.w_error, f_tol
@@ -184,7 +186,7 @@ class Certificate(Reportable, Frozen):
         """The quantities that the highest precision cannot tell from 0, each with its error."""
         form = self.pair.form
         if self.bits < HIGHEST_BITS or (form.rhs.size == 2 and not form.regression):
-            return {}  # A ν-SVC is divided by what would be left open.
+            return {}  # A ν-SVC's f is divided by its margin, which could then be 0 too.
         lengths = np.sqrt(form.gram.diagonal)
         terms = float(np.abs(self.pair.function.coef) @ lengths)
         found = {

@@ -14,7 +14,8 @@ from cvxsvm.certificate.kernel_bounds import expand, expand_precisely, feature_p
 from cvxsvm.problems import Point, StandardForm
 from cvxsvm.problems.gram import Gram
 
-# Each part of an answer may have been rounded on its way to the standard form.
+# Each part of an answer may have been rounded on its way to the standard form: from a fraction,
+# by a ν-SVC's ρ, which may be rounded itself, and in the centring of a given matrix.
 PART_ERROR = gamma_n(4)
 
 
@@ -29,11 +30,9 @@ class Function(Frozen):
     gram: Gram
     coef: Vector
     w: Vector | None
-    # Where those two are roundings: the fractions, the bits to evaluate them with, and the error
-    # up to which floats will do.
-    exact: Any = None
-    bits: int = 0
-    float_limit: float = np.inf
+    exact: Any = None  # The `Point` in fractions, if `coef` and `w` are its roundings.
+    bits: int = 0  # With which that is evaluated,
+    float_limit: float = np.inf  # wherever the error of floats would exceed this.
 
     def at(self, Z: Points | None = None) -> Ball:
         """g at the points Z, or else at the training rows."""
@@ -109,12 +108,17 @@ def evaluate(form: StandardForm, point: Point) -> Pair:
     coef = np.zeros(gram.size) if point.coef is None else point.coef
     w, w_rounding = point.w, 0.0
     if w is None and guesses.prefers_features(gram):
-        formed = feature_product(gram.kernel, gram.features().T, part(coef), np.count_nonzero(coef))
+        terms = int(np.count_nonzero(coef))
+        formed = feature_product(gram.kernel, gram.features().T, part(coef), terms)
         w, w_rounding = formed.mid, float(round_up(formed.radius.sum()))
     function = Function(gram, coef, w)
     g = function.at()
 
-    b, t = guesses.intercept_and_tube(form, point, g.mid[form.rows])
+    b, t = point.b, point.t if form.rhs.size == 2 else 0.0
+    if b is None:
+        b, t = guesses.intercept_and_tube(form, g.mid[form.rows])
+    elif t is None:
+        t = guesses.tube(form, b, g.mid[form.rows])
     b, t = b if form.rhs.size or sigma else 0.0, t if form.rhs.size == 2 else 0.0
     f, p, C = g + part(b), form.target_enclosure, form.C_enclosure
     residuals = (p - part(t) if t else p) - f[form.rows].signed(form.signs)

@@ -38,6 +38,7 @@ def _correction(form: StandardForm, a: Vector, members: Mask, residual: Fraction
     """How far each multiplier may have to move for its group's equality to hold exactly."""
     size = round_up(float(abs(residual)))
     room = np.where((form.signs > 0) == (residual > 0), form.U - a, a)
+    # Twice the need, beyond what the computed room may be off by.
     enough = members & (room > 2 * size + 4 * UNIT_ROUNDOFF * a)
     if not enough.any():
         return size * members  # The dual is feasible, so the group as a whole has the room.

@@ -1,6 +1,12 @@
 """The two objectives and the gap between them.
 
-For a feasible dual point a and any (w, θ), putting Σ aⱼrⱼ = p·a − ⟨w, wₐ⟩ − e·θ into P − D gives
+For C-SVC, with wₐ = Σ αᵢyᵢφ(xᵢ) and the residuals rᵢ = 1 − yᵢf(xᵢ), any (w, b) and any feasible α
+have
+
+    P(w, b) − D(α) = ½‖w − wₐ‖² + Σ (C − αᵢ)(rᵢ)₊ + Σ αᵢ(−rᵢ)₊ ≥ 0.
+
+The same holds for every model, in the symbols of problems/standard_form.py: multipliers a ≤ U,
+targets p, offsets θ, equalities Aa = e and ridge d. Σ aⱼrⱼ = p·a − ⟨w, wₐ⟩ − e·θ turns P − D into
 
     P(w, θ) − D(a) = ½‖w − wₐ‖² + Σ Gⱼ,        Gⱼ = Cⱼ·ℓ((rⱼ)₊) − aⱼrⱼ + ½dⱼaⱼ² ≥ 0.
 
@@ -39,7 +45,10 @@ def primal_objective_and_gap(pair: "Pair") -> tuple[Ball, Ball]:
 
 
 def stretched_objective_and_gap(pair: "Pair", stretch: float) -> tuple[Ball, Ball]:
-    """P and the gap of a hard margin at (1 + stretch)·(w, b), which must be feasible."""
+    """P and the gap of a hard margin at (1 + s)·(w, b), which must be feasible.
+
+    There w − wₐ becomes s·w + δ, and each residual r − s(1 − r).
+    """
     if stretch == np.inf:
         return Ball(np.inf), Ball(np.inf)
     norms, r, s = pair.norms, pair.residuals, Ball(stretch)

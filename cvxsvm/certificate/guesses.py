@@ -83,19 +83,19 @@ def least_eigenvalue(M: Matrix) -> float:
     return _UNDER_ESTIMATE / growth
 
 
-def intercept_and_tube(form: StandardForm, point: Point, g: Vector) -> tuple[float, float]:
-    """b and t: as submitted, or else the best for g."""
+def intercept_and_tube(form: StandardForm, g: Vector) -> tuple[float, float]:
+    """The best b and t for g."""
     if form.rhs.size == 0:
-        return _best_penalised_intercept(form, g) if point.b is None else point.b, 0.0
-    if point.b is None:
-        best = Point.at(None, None, form.best_offsets(g))
-        return best.b, best.t
-    if form.rhs.size == 1 or point.t is not None:
-        return point.b, point.t or 0.0
-    # With b fixed, ε is the one offset of a programme whose signs are all +1.
-    targets = form.residuals(g, np.full(2, point.b))
-    tube = QP(signs=np.ones(form.size), targets=targets, C=form.C, rhs=2 * form.rhs[:1])
-    return point.b, float(tube.best_offsets(np.zeros(form.size))[0])
+        return _best_penalised_intercept(form, g), 0.0
+    best = Point.at(None, None, form.best_offsets(g))
+    return best.b, best.t
+
+
+def tube(form: StandardForm, b: float, g: Vector) -> float:
+    """With b fixed, t is the one offset of a programme whose signs are all +1."""
+    targets = form.residuals(g, np.full(2, b))
+    qp = QP(signs=np.ones(form.size), targets=targets, C=form.C, rhs=2 * form.rhs[:1])
+    return float(qp.best_offsets(np.zeros(form.size))[0])
 
 
 def _best_penalised_intercept(form: StandardForm, g: Vector) -> float:

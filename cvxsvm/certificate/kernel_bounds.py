@@ -21,7 +21,7 @@ from cvxsvm.kernels.base import FEATURE_UNDERFLOW, Kernel
 from cvxsvm.kernels.tiles import TILE, tiles_of
 from cvxsvm.problems.gram import Gram
 
-_PRECISE_TILE = 512  # Its points are converted once for so many values each, and it takes 50 MB.
+_PRECISE_TILE = 512  # 50 MB of balls. Smaller tiles would convert each point more often.
 
 
 def enclose_block(gram: Gram, rows: Indices) -> tuple[Matrix, float]:
@@ -91,17 +91,11 @@ def expand_precisely(
     if isinstance(gram.kernel, Linear):
         used, X = used_columns(X)
         return exact_product(points[:, used], exact_product(X.T, coef[support]))
-    if (
-        gram.rational
-        and (gram.feature_count or np.inf) * (rows.size + support.size) < rows.size * support.size
-    ):
-        (at_points, squares), at_support = (
-            gram.kernel.monomials(points),
-            gram.kernel.monomials(X)[0],
-        )
-        return matrix_times(at_points, (matrix_times(coef[None, support], at_support) * squares).T)[
-            :, 0
-        ]
+    feature_values = (gram.feature_count or np.inf) * (rows.size + support.size)
+    if gram.rational and feature_values < rows.size * support.size:
+        at_support, squares = gram.kernel.monomials(X)
+        w = matrix_times(coef[None, support], at_support) * squares
+        return matrix_times(gram.kernel.monomials(points)[0], w.T)[:, 0]
     for top in range(0, rows.size, _PRECISE_TILE):
         for start in range(0, support.size, _PRECISE_TILE):
             here, there = slice(top, top + _PRECISE_TILE), slice(start, start + _PRECISE_TILE)
@@ -121,6 +115,5 @@ def precise_weights(gram: Gram, coef: Rationals) -> Vector:
         return w
     monomials, squares = gram.kernel.monomials(gram.X[support])
     with working_precision(2 * 53):
-        return rounded(
-            matrix_times(coef[None, support], monomials)[0] * each("sqrt", balls(squares))
-        ).mid
+        sums = matrix_times(coef[None, support], monomials)[0]
+        return rounded(sums * each("sqrt", balls(squares))).mid

@@ -1,11 +1,14 @@
 """A bound on ‖w − w*‖ that is linear in the error, where the gap's is its square root.
 
 Let M hold the constraints on or near the margin, and keep all other multipliers on their bounds.
-Let a + Δ be optimal for that smaller problem, and v the change that Δ makes in wₐ. Its optimality
-conditions give ‖v‖² − v·(w − wₐ) ≤ Δ·r. If K on M is at least λI in the directions that keep the
-equalities, then ‖Δ‖ ≤ ‖v‖/√λ, and so
+Let a + Δ be optimal for that smaller problem, and v the change that Δ makes in wₐ. The dual does
+not rise from there towards a, so Δ·∇D(a + Δ) ≥ 0. Since AΔ = 0, that reads
 
-    ‖v‖ ≤ ‖w − wₐ‖ + ‖r on M‖/√λ.
+    Δ·r + ⟨v, w − wₐ − v⟩ ≥ 0.
+
+If K on M is at least λI in the directions with AΔ = 0, then ‖Δ‖ ≤ ‖v‖/√λ. By Cauchy–Schwarz,
+
+    ‖v‖ ≤ ‖w − wₐ‖ + ‖r on M‖/√λ,      and      ‖w − (wₐ + v)‖ ≤ ‖w − wₐ‖ + ‖v‖.
 
 If so short a move leaves every other constraint strictly on its own side of the margin, then a + Δ
 is optimal for the whole problem. Copies of a constraint are merged, since they have the same r.
@@ -45,7 +48,10 @@ class LocalBound(Frozen):
 
 
 def constant_terms(form: StandardForm, constraints: Indices) -> Matrix | float:
-    """σ² + κAᵀA on these constraints. Any κ ≥ 0 is valid, and this one is on the scale of K."""
+    """What is added to K: σ² for a penalised intercept, or else κAᵀA, which is 0 where AΔ = 0.
+
+    Any κ ≥ 0 is valid, and this one is on the scale of K.
+    """
     kappa = float(form.gram.diagonal[form.rows[constraints]].mean()) / constraints.size or 1.0
     if form.rhs.size == 2:
         return kappa * (form.signs[constraints, None] == form.signs[constraints])
@@ -56,18 +62,16 @@ def least_eigenvalue(form: StandardForm, constraints: Indices) -> float:
     M, error = enclose_block(form.gram, form.rows[constraints])
     M += constant_terms(form, constraints)
     floor = eigenvalue_floor(M, guesses.least_eigenvalue(M))
-    return (
-        0.0 if floor is None else floor - round_up(error + gamma_n(4) * np.abs(M.diagonal()).sum())
-    )
+    rounding = gamma_n(4) * np.abs(M.diagonal()).sum()  # Of adding the constants, and below.
+    return 0.0 if floor is None else floor - round_up(error + rounding)
 
 
 def least_eigenvalue_precisely(form: StandardForm, constraints: Indices, bits: int) -> float:
     """The matrix is semidefinite, so no eigenvalue is below 1/trace of its inverse."""
     rows, constants = form.rows[constraints], constant_terms(form, constraints)
     with working_precision(bits):
-        M = flint.arb_mat(
-            (precise_block(form.gram, rows, rows) + balls(np.array(constants))).tolist()
-        )
+        K = precise_block(form.gram, rows, rows)
+        M = flint.arb_mat((K + balls(np.array(constants))).tolist())
         identity = flint.arb_mat(np.eye(rows.size).tolist())
         inverse = M.solve(identity, nonstop=True, algorithm="precond")
         return float(max(rounded(1 / inverse.trace()).lower, 0.0))
@@ -80,7 +84,7 @@ def local_bound(pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue) -> L
     margin = (can_rise & can_fall) | guesses.near_margin(r, can_rise, can_fall)
     _, firsts, copies = np.unique(form.copies()[margin], return_index=True, return_inverse=True)
     merged = np.flatnonzero(margin)[firsts]
-    rank = min(_MOST_ON_MARGIN, (form.gram.feature_count or _MOST_ON_MARGIN) + 2)
+    rank = min(_MOST_ON_MARGIN, (form.gram.feature_count or _MOST_ON_MARGIN) + 2)  # 2 offsets.
     if form.loss.smooth or merged.size > rank:
         return None
     if not (least := eigenvalue(form, merged) if merged.size else 1.0) > 0:

@@ -17,8 +17,8 @@ from cvxsvm.certificate.evaluation import PART_ERROR, Pair
 
 @dataclass(frozen=True, eq=False)
 class OptimalSet:
-    """Offsets count from the submitted ones. All is in the scale of the standard form, but for what
-    is said to be returned: a ν-SVC returns f and w divided by its margin ρ = −t.
+    """Offsets count from the submitted ones. Values are in the scale of the standard form, unless
+    they are called returned: a ν-SVC returns f and w divided by its margin ρ = −t.
     """
 
     pair: Pair
@@ -27,7 +27,7 @@ class OptimalSet:
 
     @np.errstate(all="ignore")
     def reach(self, diagonal: Vector, more: Vector | float = 0.0) -> Vector:
-        """At least |g − g*|, with any penalised intercept, where k(x, x) is at most `diagonal`."""
+        """radius·(√(diagonal + σ²) + more). With k(x, x) ≤ diagonal, it is at least |g − g*|."""
         length = (Ball(diagonal) + Ball(self.pair.form.intercept_scaling) ** 2).sqrt_upper()
         return (Ball(self.radius) * (Ball(length) + more)).upper
 
@@ -42,24 +42,33 @@ class OptimalSet:
     @np.errstate(all="ignore")
     def offset_ends(self) -> tuple[Matrix, Matrix]:
         """Each offset's least and greatest optimal value: bounded from below, and from above."""
-        pair, form, tau = self.pair, self.pair.form, self.breakpoints()
+        form, tau = self.pair.form, self.breakpoints()
         count = form.rhs.size
         if not (count and np.isfinite(tau.radius).all()):
             below, above = np.full((count, 2), -np.inf), np.full((count, 2), np.inf)
         elif form.loss.smooth:
-            # The gap is at least ½dⱼ(aⱼ − aⱼ*)², and rⱼ* ≤ dⱼaⱼ* wherever aⱼ* is below Uⱼ.
-            root = form.loss.ridge(form.C_enclosure).sqrt_upper()
-            below_bound = np.isinf(form.U) | (
-                (pair.room / root * form.ridge).lower > 2 * self.radius
-            )
-            least = pair.slopes.widened(self.reach(form.gram.diagonal[form.rows], root)).lower
-            low, high = (
-                least[below_bound & (form.signs == s)].max(initial=-np.inf) for s in (1, -1)
-            )
-            below, above = np.full((1, 2), low), np.full((1, 2), -high)
+            below, above = self._smooth_ends(tau)
         else:
             below, above = form.offset_ranges(tau.lower), form.offset_ranges(tau.upper)
         return read_only(below), read_only(above)
+
+    def _smooth_ends(self, tau: Ball) -> tuple[Matrix, Matrix]:
+        """The gap is at least ½dⱼ(aⱼ − aⱼ*)², so √dⱼ·|aⱼ − aⱼ*| is at most the radius.
+
+        Wherever aⱼ* < Uⱼ, rⱼ* ≤ dⱼaⱼ*. So sⱼ(θ* − θ) ≥ rⱼ − dⱼaⱼ − radius·(√k(xⱼ, xⱼ) + √dⱼ).
+        """
+        pair, form = self.pair, self.pair.form
+        ridge = form.loss.ridge(form.C_enclosure)
+        root = ridge.sqrt_upper()
+        below_bound = np.isinf(form.U) | ((pair.room / root * ridge).lower > self.radius)
+        least = pair.slopes.widened(self.reach(form.gram.diagonal[form.rows], root)).lower
+        low, high = (least[below_bound & (form.signs == s)].max(initial=-np.inf) for s in (1, -1))
+        below, above = np.full((1, 2), low), np.full((1, 2), -high)
+        if form.loss.bounded:  # Its slope lies between those of hinges at its two kinks.
+            far = tau - (form.C_enclosure * ridge).signed(form.signs)
+            below = np.maximum(below, form.hinge_range(np.minimum(tau.lower, far.lower), 0))
+            above = np.minimum(above, form.hinge_range(np.maximum(tau.upper, far.upper), 0))
+        return below, above
 
     def offsets(self) -> Matrix:
         """For each offset, an interval that holds all of its optimal values."""
@@ -96,8 +105,7 @@ class OptimalSet:
 
     @np.errstate(all="ignore")
     def f_errors(self, f: Ball, noise: Vector, diagonal: Vector) -> Vector:
-        """Likewise for values of f that are computed to within `noise`, all for one optimal
-        model."""
+        """Likewise for values of f with rounding errors up to `noise`, for one optimal model."""
         reach = self.reach(diagonal, self.pair.form.gram.extra_length)
         error = (Ball(reach) + self.offset_error() + noise).upper
         return self.returned_error(error, np.abs(f.mid) + f.radius)

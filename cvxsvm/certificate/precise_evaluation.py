@@ -54,7 +54,11 @@ def feasible_multipliers(form: StandardForm, coef: Rationals) -> Rationals | Non
 
 
 def evaluate_precisely(form: StandardForm, point: Point, answer: Answer) -> Pair | None:
-    """`point` is `exact_point`'s."""
+    """The pair at the fractions `point`. None if they are not feasible, or if b is not theirs.
+
+    A constraint whose multiplier is on the bound that the sign of its residual asks for is settled:
+    its Gⱼ is exactly 0. If floats prove that sign, its row needs no more bits.
+    """
     sigma, exact = rational(form.intercept_scaling), answer.exact
     assert exact is not None
     if (a := feasible_multipliers(form, point.coef)) is None:
@@ -87,9 +91,10 @@ def evaluate_precisely(form: StandardForm, point: Point, answer: Answer) -> Pair
         g[rows] = rounded(precise_g[rows])
         f[rows] = rounded(precise_g[rows] + point.b)
         r[chosen] = rounded(precise_r)
-        pull = form.loss.ridge(C[chosen]) * a[chosen] if form.loss.smooth else ZERO
-        slopes[chosen] = rounded(precise_r - pull)
+        ridge_term = form.loss.ridge(C[chosen]) * a[chosen] if form.loss.smooth else ZERO
+        slopes[chosen] = rounded(precise_r - ridge_term)
 
+        # ‖w‖² = Σ coefᵢg(xᵢ), with the other rows' part in floats.
         square = (point.coef[rows] * precise_g[rows]).sum()
         if (rest := np.flatnonzero(~wanted & (point.coef != 0))).size:
             in_floats = (g[rest] * part(function.coef[rest])).sum()
@@ -103,6 +108,7 @@ def evaluate_precisely(form: StandardForm, point: Point, answer: Answer) -> Pair
             function=replace(function, exact=point, bits=exact.bits, float_limit=limit),
             g=g,
             f=f,
+            # `f_at` uses more bits where its error exceeds the limit. Twice that is sure to.
             f_noise=np.where(noise > 2 * limit, 0.0, noise) + f.radius,
             b=b,
             t=rounded(t),

@@ -9,9 +9,8 @@ from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, gamma_n
 from cvxsvm.certificate.diagnostics import AT_BOUND
 from cvxsvm.problems import Point, StandardForm
 
-FEASIBLE = (
-    AT_BOUND  # The largest infeasibility that passes; float32 multipliers stay well below it.
-)
+# The largest infeasibility that passes; float32 multipliers stay well below it.
+FEASIBLE = AT_BOUND
 FLOAT32_UNIT = 2.0**-24
 
 

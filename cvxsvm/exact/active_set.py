@@ -20,16 +20,16 @@ from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.errors import InfeasibleError
 from cvxsvm.exact.program import ExactProgram, Optimum, feasible_near
 
-_WORD_PRODUCTS = 30  # That FLINT makes in the time of one operation in Python.
-_MICROSECOND_BITS = 300  # A step takes about that long for each fraction of this length.
+# The budget counts operations in Python, of about a microsecond. In that time FLINT multiplies
+# this many words, and a step deals with a fraction of this many bits.
+_WORD_PRODUCTS, _MICROSECOND_BITS = 30, 300
 
 
 def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Optimum:
     """The exact optimum. `multipliers` may be anything: they affect only the time it takes."""
     size, words = program.form.size, program.words
-    budget.spend(
-        size * words * (1 if program.linear else program.columns(np.count_nonzero(multipliers)))
-    )
+    columns = 1 if program.linear else program.columns(int(np.count_nonzero(multipliers)))
+    budget.spend(size * words * columns)
     z = feasible_near(program.form, multipliers)
     tau = program.gradient(z)
     while True:

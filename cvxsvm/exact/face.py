@@ -104,9 +104,8 @@ def other_optimum(optimum: Optimum, budget: Budget) -> Rationals | None:
             direction[free[spare]] += 1
             if basis.size:
                 direction[free[basis]] = -solve_system(square[:, basis], square[:, spare[0]])
-            if not (
-                equations @ over_one_denominator(direction[free])[0]
-            ).any():  # Ranks were modulo a prime.
+            # The ranks were found modulo a prime, so the direction is checked.
+            if not (equations @ over_one_denominator(direction[free])[0]).any():
                 steps = (
                     it * min(program.box.longest_steps(z, it * direction).values(), default=1)
                     for it in (1, -1)

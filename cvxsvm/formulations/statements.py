@@ -46,11 +46,12 @@ class Statement:
 
 
 def state_primal(qp: QP, features: Points, intercept_scaling: float = 0.0) -> Statement:
-    """Minimise ½‖w‖² + Σ Cⱼξⱼ subject to sⱼ(w·φⱼ + b) ≥ pⱼ − ξⱼ and ξ ≥ 0.
+    """Minimise ½‖w‖² + Σ Cⱼ·ℓ(ξⱼ) subject to sⱼ(w·φⱼ + b) ≥ pⱼ − ξⱼ and ξ ≥ 0.
 
     For classification s = y and p = 1. Regression has two constraints a row, s = ±1 and p = ±y − ε.
-    The ν-models have p without its constant, and one more variable t: ε, or −ρ. The multiplier of
-    the margin constraint is α.
+    The ν-models have p without its constant, and one more variable t: ε, or −ρ. They and one-class
+    add a linear term in b or t, whose weights are e; problems/standard_form.py has it in full. The
+    multiplier of the margin constraint is α.
     """
     s, p, C, e = qp.signs, qp.targets, qp.C, qp.rhs
     w = cp.Variable(features.shape[1], name="w")
@@ -82,7 +83,9 @@ def state_dual(
     features: Points | None = None,
     intercept_scaling: float = 0.0,
 ) -> Statement:
-    """Maximise p·α − ½αᵀQα subject to 0 ≤ α ≤ C and s·α = 0, where Qⱼₗ = sⱼsₗKⱼₗ.
+    """Maximise p·α − ½αᵀQα subject to 0 ≤ α ≤ C and s·α = Σe, where Qⱼₗ = sⱼsₗKⱼₗ.
+
+    Σe is 0 but for one-class. The ν-models fix Σα too, and a smooth loss takes off ½Σ dⱼαⱼ².
 
     Given features in place of K, αᵀQα is written as ‖Σ sⱼαⱼφⱼ‖². The multiplier of the balance
     constraint is b, and that of the mass constraint is t.

@@ -54,7 +54,7 @@ class _Fourier(UniversalKernel):
         product = np.ones((len(A), len(B)))
         for x, z in zip(A.T, B.T, strict=True):
             low, high = np.minimum.outer(x, z), np.maximum.outer(x, z)
-            # One rounding and four: in this order nothing cancels where the circle closes.
+            # The direct way rounds once, the way around four times. Nothing cancels in this order.
             product *= self._ratio(high - low, (math.tau - high) + low + _TAU_REST)
         return product
 

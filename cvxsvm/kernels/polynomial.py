@@ -17,14 +17,10 @@ from cvxsvm.arithmetic.precise import Numbers, Precise, balls, exact
 from cvxsvm.arithmetic.rational import Rationals, rational
 from cvxsvm.errors import TooLargeError
 from cvxsvm.kernels.base import Kernel
-from cvxsvm.kernels.pairs import (
-    affine_error,
-    dot,
-    precise_dot,
-)
+from cvxsvm.kernels.pairs import affine_error, dot, precise_dot
 
 MAX_DEGREE = 1000  # A power multiplies the rounding error of its base by its exponent.
-MAX_RATIONAL_DEGREE = 5  # And the length of a fraction.
+MAX_RATIONAL_DEGREE = 5  # A power also multiplies the length of a fraction.
 
 
 @dataclass(frozen=True)
@@ -102,11 +98,8 @@ class Polynomial(Kernel):
         return _power(products * gamma + coef0, self.degree)
 
     def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
-        table, columns, weights = (
-            np.column_stack([exact(X), np.full(X.shape[0], rational(1))]),
-            [],
-            [],
-        )
+        table = np.column_stack([exact(X), np.full(X.shape[0], rational(1))])
+        columns, weights = [], []
         for powers in self._powers(X.shape[1]):
             columns.append(math.prod(table[:, i] ** power for i, power in powers.items()))
             multinomial = math.factorial(self.degree) // math.prod(
@@ -191,6 +184,7 @@ class Polynomial(Kernel):
 
     @property
     def feature_error(self) -> float:
+        # Two roundings in each factor, and four more for each product after the first.
         return gamma_n(6 * self.degree - 4)
 
 

@@ -34,7 +34,8 @@ class _Radial(UniversalKernel):
         return np.exp(-self.gamma * distances(A, B, self._metric))
 
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
-        # The exponent t has relative error γ, which exp turns into γ·t.
+        # The exponent t is a sum over the columns, with three more roundings: the difference, its
+        # square and the factor. exp turns that relative error γₘ into γₘ·t.
         exponent = np.abs(np.log(np.maximum(values, 1e-320)))
         return round_up(values * (1.01 * gamma_n(differing_columns(A, B) + 3) * exponent + LIBM))
 

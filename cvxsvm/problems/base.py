@@ -1,5 +1,4 @@
-"""What all five models have in common. Each adds its formula, and its way to and from the
-standard form."""
+"""What all five models share. Each adds its formula, and its way to and from the standard form."""
 
 import inspect
 from abc import abstractmethod

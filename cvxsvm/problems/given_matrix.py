@@ -75,8 +75,8 @@ def tested_matrix(kernel: Kernel, X: Points) -> GivenMatrix:
     if found := _semidefinite(K - np.add.outer(centre, centre), 4 * n * error):
         cure = (
             "It is conditionally positive definite, which suffices only where Σ coef = 0. Use a "
-            "free "
-            "intercept; for one-class, add a large enough constant to K, which does not change f."
+            "free intercept; for one-class, add a large enough constant to K, which leaves f as "
+            "it is."
         )
         return GivenMatrix(*found, centre, level, f"{cause} {cure}")
     raise InvalidProblemError(
@@ -99,7 +99,12 @@ def _stored_error(K: Matrix) -> float:
 
 
 def _semidefinite(given: Matrix, allowance: float) -> tuple[Matrix, float, float] | None:
-    """K, the shift and the extra length. None if an eigenvalue is further below 0 than allowed."""
+    """K, the shift and the extra length. None if an eigenvalue is further below 0 than allowed.
+
+    K differs from the given matrix by some E: the skew part, the shift, and what adding that loses.
+    With δ = β − β*, the given rows add Eδ to the error of f. If no eigenvalue of K is below λ, then
+    ‖δ‖ ≤ ‖w − w*‖/√λ. So the extra length is ‖E‖/√λ; after a shift, λ is `margin`.
+    """
     K, n = (given + given.T) / 2, len(given)
     skew = float(round_up(np.linalg.norm(K - given))) if (given != K).any() else 0.0
     rounding = gamma_n(n + 4) * float(np.abs(K.diagonal()).sum()) + TINY

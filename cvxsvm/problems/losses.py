@@ -2,9 +2,10 @@
 
     Cⱼ·ℓ(r₊) = max of a·r − ½dⱼa² over 0 ≤ a ≤ Uⱼ,
 
-so that it enters the dual through the upper bound Uⱼ and the ridge dⱼ alone. To add a loss, write
-a class here and list it in `LOSSES`. The methods take floats, balls or rationals; they multiply,
-since a power of one of Arb's balls around 0 is NaN.
+so that it enters the dual through the ridge dⱼ and the upper bound Uⱼ alone, which is Cⱼ or ∞. To
+add a loss, write a class here and list it in `LOSSES`. The methods take floats, balls or fractions.
+So their constants are whole numbers, as in `xi * xi / 2`: fractions do not mix with floats. And
+they multiply, since a power of one of Arb's balls around 0 is NaN.
 """
 
 from abc import ABC, abstractmethod
@@ -37,9 +38,9 @@ class Loss(ABC):
     def gap(self, C: Any, a: Any, room: Any, slack: Any) -> Any:
         """C·ℓ(ξ) − a·ξ + ½d·a², written so that nothing cancels. `room` is U − a."""
 
+    @abstractmethod
     def in_units(self, unit: float) -> tuple["Loss", float]:
-        """A loss m and a factor c with ℓ(unit·ξ) = c·unit·m(ξ)."""
-        return self, 1.0
+        """A loss m and a factor c with ℓ(unit·ξ) = c·unit·m(ξ). OSQP's subproblems use m."""
 
 
 class Hinge(Loss):
@@ -52,6 +53,9 @@ class Hinge(Loss):
 
     def gap(self, C: Any, a: Any, room: Any, slack: Any) -> Any:
         return room * slack
+
+    def in_units(self, unit: float) -> tuple[Loss, float]:
+        return self, 1.0
 
 
 class SquaredHinge(Loss):

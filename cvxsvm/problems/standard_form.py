@@ -5,9 +5,12 @@ Constraint j has a point xⱼ, a sign sⱼ = ±1, a target pⱼ and a weight C�
     primal   minimise ½‖w‖² + Σₖ eₖθₖ + Σⱼ Cⱼ·ℓ((rⱼ)₊)     rⱼ = pⱼ − sⱼ(g(xⱼ) + θ of j's group)
     dual     maximise p·a − ½‖Σⱼ sⱼaⱼφ(xⱼ)‖² − ½Σⱼ dⱼaⱼ²   0 ≤ aⱼ ≤ Uⱼ,  Σ sⱼaⱼ over group k = eₖ
 
-The loss ℓ gives U and d. Each unpenalised offset θₖ serves one group of constraints. There is none
-without a free intercept; one, θ = b, with it; and in the ν-models one for each sign, θ = b ± t,
-where t is ε or −ρ. A penalised intercept is the weight b/σ of one more feature, the constant σ.
+The loss ℓ gives U and d, and wₐ = Σⱼ sⱼaⱼφ(xⱼ) is the w of a dual point.
+
+Each unpenalised offset θₖ serves one group of constraints. So the size of e (`rhs`) tells models
+apart: 0 without a free intercept; 1 with it, where θ = b, and only one-class has e ≠ 0; and 2 in
+the ν-models, which have θ = b ± t for the two signs, where t is ε or −ρ. A penalised intercept is
+the weight b/σ of one more feature, the constant σ.
 """
 
 import bisect
@@ -76,16 +79,24 @@ class QP:
         return np.array(ranges).reshape(-1, 2)
 
     def _offset_range(self, tau: Vector, group: int) -> tuple[float, float]:
-        if self.hard or self.loss.smooth:
-            low = tau[self.signs > 0].max(initial=-np.inf)
-            high = tau[self.signs < 0].min(initial=np.inf)
-            if self.hard or low <= high:
-                return low, high
-            kinks = np.append(tau, tau - self.signs * self.U * self.ridge)
-            root = piecewise_linear_root(lambda b: self._smooth_slope(tau, b), kinks)
-            return root, root
-        # The slope of the hinge losses at θ is M(θ) − T, where M(θ) sums the Cⱼ with τⱼ ≤ θ and
-        # T is the sum over the positive signs less e. So the best θ is a weighted quantile.
+        if not (self.hard or self.loss.smooth):
+            return self.hinge_range(tau, group)
+        low = tau[self.signs > 0].max(initial=-np.inf)
+        high = tau[self.signs < 0].min(initial=np.inf)
+        if self.hard:
+            return low, high
+        # A smooth loss is curved between τⱼ and the offset at which aⱼ reaches Uⱼ.
+        kinks = np.array([tau, tau - self.signs * self.U * self.ridge])
+        if self.loss.bounded:
+            low = self.hinge_range(kinks.max(axis=0), group)[0]
+            high = self.hinge_range(kinks.min(axis=0), group)[1]
+        if low > high:  # There is no flat stretch.
+            low = high = piecewise_linear_root(lambda b: self._smooth_slope(tau, b), kinks.ravel())
+        return low, high
+
+    def hinge_range(self, tau: Vector, group: int) -> tuple[float, float]:
+        """The slope of the hinge losses at θ is M(θ) − T, where M(θ) sums the Cⱼ with τⱼ ≤ θ and T
+        is the sum over the positive signs less e. So the best θ is a weighted quantile."""
         members = np.flatnonzero(self.groups[group])
         order = members[np.argsort(tau[members])]
         ends = np.concatenate([[-np.inf], tau[order], [np.inf]])
@@ -149,6 +160,7 @@ class StandardForm(QP, Frozen):
 
     @property
     def C_enclosure(self) -> Ball:
+        # The factor is rounded, and then its product with the weight; γ₃ also covers this bound.
         exact = all(float(factor) == factor for factor in self.factors) & (self.weights == 1)
         return Ball(self.C, np.where(exact, 0.0, gamma_n(3) * self.C))
 

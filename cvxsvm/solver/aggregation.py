@@ -19,17 +19,13 @@ from cvxsvm.solver.subproblem import osqp, solve_subproblem
 
 _MOST_ROUNDS = 45  # Only a solve that has stalled gets this far.
 _FAR = 0.5  # Above this relative gap the estimate says nothing, and the later point is the better.
-_DEAR = 20_000  # From this many constraints a pass over them C more than a call of OSQP.
+_DEAR = 20_000  # From this many constraints a pass over them costs more than a call of OSQP.
 _ACCURACY, _ITERATIONS = 1e-3, 100  # Of OSQP. The next round undoes any more.
 _REACH = 5  # OSQP's tolerance is relative to the largest C, so that is held to this many α.
-_BANDS, _SPARE = (
-    12,
-    20,
-)  # Around a start's margin; and rows there that go alone, beyond one a feature.
-_CLEAR, _FULL = (
-    0.1,
-    0.99,
-)  # A group is joined if this share of f off the margin, with this of its U.
+_BANDS = 12  # Of groups around a start's margin.
+_SPARE = 20  # Rows on that margin that go alone, beyond one a feature.
+# A group is joined to others if it is this share of f off the margin, and has this share of its U.
+_CLEAR, _FULL = 0.1, 0.99
 _LEAST_SPLIT = 30  # Groups a round, and one more for every two features.
 
 

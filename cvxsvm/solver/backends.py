@@ -21,7 +21,7 @@ from threadpoolctl import ThreadpoolController
 from cvxsvm._util.arrays import Indices, Vector
 
 DIVERGED = 1e100  # An iterate with a larger entry is of no use.
-_OSQP_INFINITY = 1e30
+_OSQP_INFINITY = 1e30  # It prints an error for an equality beyond this.
 _LOCK = threading.RLock()
 
 
@@ -111,9 +111,7 @@ def run_osqp(
     `start` has values of variables and multipliers of constraints, by their CVXPY ids.
     """
     P, q, A, upper = compiled.matrices()
-    if not np.all(
-        np.abs(upper[: compiled.equalities]) < _OSQP_INFINITY
-    ):  # It would print an error.
+    if not np.all(np.abs(upper[: compiled.equalities]) < _OSQP_INFINITY):
         return None
     lower = np.where(np.arange(upper.size) < compiled.equalities, upper, -np.inf)
     settings = {

@@ -49,9 +49,7 @@ _PROGRESS = 1e-2  # A correction that leaves more of the gap than this is the la
 # rounds at a share of that.
 _TRUST_REGIONS, _ROUNDING = (1e4, 1e7, 1e10), 1e-13
 _NEAR = 1e3  # A constraint within this many violations of the margin takes part.
-_TOLERANCE = (
-    0.4  # The share of its bits to which the active-set method solves. Its inverse needs the rest.
-)
+_TOLERANCE = 0.4  # The active-set method solves to this share of its bits. Its inverse uses more.
 _CANCELLED = 1e-7  # A w or an f of this share of its terms may be 0, for all that floats know.
 # Microseconds, about, for an exact optimum: at first, as a last resort, and more for a large X.
 _OPERATIONS, _OPERATIONS_AN_ENTRY = (500_000, 5_000_000), 20
@@ -112,8 +110,7 @@ class HighPrecision:
         if not certificate.meets(_NEAR_OPTIMUM):
             return (
                 f"Past {MOST_ROWS:,} rows, a kernel gets more bits only once float64 has come "
-                "within "
-                f"{_NEAR_OPTIMUM:.0%} of the optimum, and on these {rows:,} it has not."
+                f"within {_NEAR_OPTIMUM:.0%} of the optimum, and on these {rows:,} it has not."
             )
         if form.gram.given is None and free * support > MOST_VALUES:
             return (
@@ -205,8 +202,8 @@ class HighPrecision:
         if count > MOST_FREE:
             self.limit = (
                 f"Floats cannot tell the {count:,} rows on the margin apart, and past "
-                f"{MOST_ROWS:,} rows "
-                f"in all the limit for solving in high precision is {MOST_FREE:,} of them."
+                f"{MOST_ROWS:,} rows in all the limit for solving in high precision is "
+                f"{MOST_FREE:,} of them."
             )
             return None
         order = np.lexsort((np.where(follows, -1, 1) * np.abs(slopes), ~free))

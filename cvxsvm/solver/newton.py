@@ -30,9 +30,8 @@ from cvxsvm.solver.spaces import KernelSpace, Space
 # Limits that only a failing solve reaches: on rounds of shrinking, on centres, and on Newton steps.
 _MOST_ROUNDS, _MOST_CENTRES, _MOST_STEPS = 30, 60, 60
 _GOAL = 1e-14  # The relative gap to aim for: about what rounding allows.
-_MOST_CONSTANT = (
-    100  # An objective counts up to this times ‖w‖²: the rest is a loss that any w has.
-)
+# An objective counts up to this times ‖w‖²: the rest is a loss that any w has.
+_MOST_CONSTANT = 100
 _LOST = 1e6  # A gap this many times the best one means that rounding has taken over.
 _SETTLED = 1e-3  # A step that gains this share of the proximal term ends the search for a centre.
 # λ, in multiples of its first value: for a leap, and at most, past which 1/λ is lost in rounding.

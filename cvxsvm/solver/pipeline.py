@@ -121,8 +121,7 @@ def certified(
     if shift and not best.rho > _BEYOND_SHIFT * shift * best.certificate.multipliers.max():
         raise NotCertifiedError(
             f"This ν-SVC's margin, {best.rho:.1e}, may be all due to the {shift:.1e}·I that makes "
-            "the "
-            "given matrix semidefinite, so there may be no classifier. Raise nu.",
+            "the given matrix semidefinite, so there may be no classifier. Raise nu.",
             best,
         )
     return best if own_offsets or not best.certificate.bits else more_bits.centred(best)

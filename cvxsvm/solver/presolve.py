@@ -108,8 +108,7 @@ class Presolved:
         return np.bincount(self._merged_into, values)
 
     def spread(self, values: Vector) -> Vector:
-        """For each constraint of the standard form, the value of the one that it was merged
-        into."""
+        """Give each constraint of the standard form the value of its merged one."""
         return values[self._merged_into]
 
     def uncentred(self, offsets: Vector, w: Vector) -> Vector:

@@ -16,10 +16,8 @@ from cvxsvm.solver.monitor import Monitor
 
 _MOST_FACTORED = 5000  # Kernel rows. Beyond this the solve is simply attempted.
 _MOST_PROVED = 400  # Rows of a witness that is verified in fractions.
-_LP_TOLERANCE, _NEGLIGIBLE = (
-    1e-10,
-    1e-13,
-)  # The least that HiGHS takes; and a weight that is rounding.
+_LP_TOLERANCE = 1e-10  # The least that HiGHS takes.
+_NEGLIGIBLE = 1e-13  # A smaller weight is rounding.
 # What a row of the witness may miss by: rounding, or with a factor of K its square root.
 _ROUNDING, _FACTOR_ROUNDING = 1e-14, 1e-8
 

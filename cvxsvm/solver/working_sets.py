@@ -22,18 +22,14 @@ from cvxsvm.solver.shrinking import active_candidates, on_part
 from cvxsvm.solver.spaces import MOST_CACHED, KernelSpace, Space, averaging
 from cvxsvm.solver.subproblem import Engine, osqp, solve_subproblem
 
-VARIABLES = (
-    96  # OSQP's time grows as the cube of this, and its fixed cost is the same at about 100.
-)
+VARIABLES = 96  # OSQP's time grows as the cube of this, and equals its fixed cost at about 100.
 _FIRST_MEMBERS, _MOST_MEMBERS = 4 * VARIABLES, 800  # Grouping more costs more than it gains.
 # The count of members is multiplied by 16^(0.3 − the share of variables that end up free).
 _GROWTH, _FREE_SHARE = 16, 0.3
 _OSQP = 1e-3, 100  # Accuracy and iterations. The next subproblem undoes any more.
 _PASSES, _CALLS = 4, 10  # Passes over the constraints, and further calls, for the gap to halve.
-_CUT, _PAST_GOAL = (
-    10,
-    0.6,
-)  # Cached candidates cut the gap by this factor, or to this share of GOAL.
+# Cached candidates cut the gap by this factor, or to this share of GOAL.
+_CUT, _PAST_GOAL = 10, 0.6
 _ON_BOUND = 1e-3  # OSQP's iterates lie this close to the bounds that they stand for.
 _NEGLIGIBLE = 1e-12  # What rounding leaves of a move that ends on a bound.
 _FLOAT32_RIDGE = 2e-5  # Keeps float32 kernel values semidefinite, and only shortens the step.

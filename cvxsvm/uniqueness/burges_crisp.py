@@ -119,12 +119,9 @@ class OffsetProfile:
             for plus in ranges[0] + self._own[0]
             for minus in ranges[1] + self._own[1]
         ]
-        centring = (solution.b - self._own.mean() / solution.divisor) * np.array(
-            self.factors(ranges)
-        )
-        return float(np.nanmin(corners) + centring.min()), float(
-            np.nanmax(corners) + centring.max()
-        )
+        centring = solution.b - self._own.mean() / solution.divisor
+        least, most = sorted(centring * factor for factor in self.factors(ranges))
+        return float(np.nanmin(corners) + least), float(np.nanmax(corners) + most)
 
     @np.errstate(all="ignore")
     def factors(self, ranges: Matrix) -> tuple[float, float]:

@@ -26,7 +26,9 @@ from cvxsvm.uniqueness.dual_face import FloatFace
 
 _OPERATIONS = 10_000_000  # On rationals: about ten seconds.
 _MOST_ANSWERS = 5  # Better ones that are tried, each with more digits than the last.
-_BEYOND_SHIFT = 4  # What is this many times the shift of a given matrix is not owed to that shift.
+# Verdicts are proved of K + shift·I. A shift alone makes w non-zero and α unique, so those two are
+# withheld unless ‖w‖² or λ is this many times what it gives. That can only turn a verdict to None.
+_BEYOND_SHIFT = 4
 
 Question = Literal["b_unique", "dual_unique", "w_is_zero"]
 QUESTIONS: tuple[Question, ...] = ("b_unique", "dual_unique", "w_is_zero")
@@ -165,6 +167,8 @@ def by_fractions(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
         findings["w_is_zero"] = Finding(bool(optimum.w_is_zero), reason)
         if form.loss.bounded and not form.loss.smooth:
             findings["b_unique"] = _by_burges_crisp(form, optimum.sides)
+        else:
+            findings["b_unique"] = Finding(np.array_equal(*optimum.offset_ranges.T), reason)
         if "dual_unique" not in wanted:
             return findings
         other = other_optimum(optimum, budget)

@@ -71,8 +71,7 @@ class Uniqueness(Reportable):
 
     @property
     def w_unique(self) -> bool | None:
-        """Of w as it is returned. Only a ν-SVC's can vary, with the margin that it is divided
-        by."""
+        """Of w as it is returned. Only a ν-SVC's can vary, since it is divided by the margin."""
         return True if not self.solution.problem.divides or self.w_is_zero else self.b_unique
 
     @cached_property

@@ -54,9 +54,8 @@ class _Summary(Reportable):
             (
                 "",
                 "This is a Burges–Crisp case: the two classes' sums of Cᵢ balance, so the "
-                "objective "
-                "is flat in b. Two correct solvers can return different b, and a test that "
-                "compares them would fail.",
+                "objective is flat in b. Two correct solvers can return different b, and a test "
+                "that compares them would fail.",
             ),
             ("", "Next: cvxsvm compare DATA, or cvxsvm check DATA MODEL."),
         ]
