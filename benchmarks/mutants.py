@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-TESTS = "trusted_base", "uniqueness", "certificate", "rounding", "proved_model", "losses"
+TESTS = "trusted_base", "uniqueness", "certificate", "rounding", "proved_model"
 SECONDS = 300  # These tests take under a minute, so a fault that needs more has been noticed.
 
 

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm._util.arrays import Indices, Mask, Matrix, Points, Vector, read_only
+from cvxsvm._util.arrays import (
+    Indices,
+    Mask,
+    Matrix,
+    Points,
+    Vector,
+    dense,
+    first_equal_row,
+    read_only,
+)
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm._util.validation import as_number
 from cvxsvm.arithmetic.ball import Ball
@@ -20,8 +29,6 @@ from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.io.saved import read_saved, write_saved
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.problems import Answer, Problem
-
-_W_SHARE = 0.01  # Of `f_tol`, that is left to forming a w from the multipliers.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,9 +94,11 @@ class Solution(Reportable):
         w = feature_product(
             gram.kernel, gram.kernel.features(gram.X[rows]).T, part(self.coef[rows]), rows.size
         )
-        if np.linalg.norm(w.radius) <= _W_SHARE * (self.f_tol or F_TOL) * np.linalg.norm(w.mid):
+        certificate, exact = self.certificate, self.answer.exact
+        error = np.linalg.norm(w.radius) + certificate.w_error
+        if error <= (self.f_tol or F_TOL) * (certificate.w_norm - certificate.w_error):
             return read_only(w.mid)
-        fractions = self.answer.exact.coef if self.answer.exact else rationals(self.coef)
+        fractions = exact.coef if exact and certificate.bits else rationals(self.coef)
         return read_only(precise_weights(gram, fractions))
 
     @property
@@ -135,19 +144,27 @@ class Solution(Reportable):
         )
 
     def _may_be_zero(self, Z: Points, f: Ball) -> Mask:
-        certificate, gram = self.certificate, self.problem.form.gram
+        gram = self.problem.form.gram
         if gram.given is None:
-            diagonal = gram.diagonal_at(Z)
-        else:  # By Cauchy–Schwarz this is at most k(z, z), and equal to it at a support vector.
-            rows = self.support[gram.diagonal[self.support] > 0]
-            diagonal = (gram.cross(Z, rows) ** 2 / gram.diagonal[rows]).max(axis=1, initial=0.0)
-        errors = certificate.optimal_set.f_errors(f, f.radius, diagonal) * abs(certificate.divisor)
+            return self._within_error(f, gram.diagonal_at(Z))
+        # By Cauchy–Schwarz this is at most k(z, z), and equal to it at a support vector.
+        rows = self.support[gram.diagonal[self.support] > 0]
+        diagonal = (gram.cross(Z, rows) ** 2 / gram.diagonal[rows]).max(axis=1, initial=0.0)
+        near = self._within_error(f, diagonal)
+        if (
+            gram.mismatch
+        ):  # A training row is on the boundary if the problem's matrix puts it there.
+            rows = np.flatnonzero(self._within_error(self.certificate.pair.f, gram.diagonal))
+            originals = first_equal_row(np.vstack([dense(gram.X[rows]), dense(Z)]))
+            near |= originals[rows.size :] < rows.size
+        return near
+
+    def _within_error(self, f: Ball, diagonal: Vector) -> Mask:
+        certificate, divisor = self.certificate, abs(self.certificate.divisor)
+        errors = certificate.optimal_set.f_errors(f, f.radius, diagonal) * divisor
         if not (self.f_tol and self.certified):  # A rough answer keeps its own predictions.
-            errors = np.fmin(
-                errors, f.radius + F_TOL * certificate.spread * abs(certificate.divisor)
-            )
-        # The shift of a given matrix moves its own rows off the boundary.
-        return np.abs(f.mid) <= errors + gram.shift * np.abs(certificate.pair.function.coef).max()
+            errors = np.fmin(errors, f.radius + F_TOL * certificate.spread * divisor)
+        return np.abs(f.mid) <= errors
 
     def decision_bounds(self, X: Any) -> Matrix:
         """For each row of X, an interval [low, high] that holds f(x) for every optimal model."""

@@ -23,6 +23,15 @@ from flint import arb, ctx, fmpq
 
 Row = tuple[Any, ...]
 
+COMMON = "model", "X", "column_names", "kernel", "sample_weight"
+SETTINGS = {
+    "svc": ("y", "C", "class_weight", "loss", "intercept", "intercept_scaling"),
+    "svr": ("y", "C", "epsilon", "loss", "intercept", "intercept_scaling"),
+    "nu-svc": ("y", "nu"),
+    "nu-svr": ("y", "C", "nu"),
+    "one-class": ("nu",),
+}
+
 
 def number(value: Any) -> Any:
     return fmpq(value) if isinstance(value, str) else fmpq(*value.as_integer_ratio())
@@ -39,7 +48,7 @@ def plus(x: Any) -> Any:
 
 def kernel(k: dict[str, Any], x: Row, z: Row) -> Any:
     match k["name"]:
-        case "constant":
+        case "constant" if k["value"] >= 0:
             return number(k["value"])
         case "linear":
             return dot(x, z)
@@ -91,11 +100,13 @@ def features(k: dict[str, Any], x: Row) -> list[Any]:
     ]
 
 
-def given_matrix(X: list[list[float]], shift: float, centre: list[float]) -> list[Row]:
-    """A precomputed K means this, formed in floats: centred, symmetrised and shifted."""
-    every = range(len(X))
-    K = [[X[i][j] - (centre[i] + centre[j]) for j in every] for i in every]
-    return [tuple(number((K[i][j] + K[j][i]) / 2 + shift * (i == j)) for j in every) for i in every]
+def given_matrix(G: list[Row], shift: Any, m: list[Any]) -> list[Row]:
+    """Symmetrised, shifted and centred. The centre changes no dual objective where Σβ = 0."""
+    every = range(len(G))
+    return [
+        tuple((G[i][j] + G[j][i]) / 2 + shift * int(i == j) - m[i] - m[j] for j in every)
+        for i in every
+    ]
 
 
 def is_semidefinite(K: list[Any]) -> bool:
@@ -135,56 +146,70 @@ class Machine:
         self.square = dot(coef, self.g) if w is None else dot(w, w)
 
 
-def checks(saved: dict[str, Any]) -> dict[str, bool]:
-    problem, answer, proof = saved["problem"], saved["answer"], saved["proof"]
-    model, k, table, found = problem["model"], problem["kernel"], problem["X"], {}
+def rows_of(table: Any) -> list[Row]:
     if isinstance(table, dict):  # Sparse: each row lists [column, value].
-        rows = [dict(map(tuple, row)) for row in table["rows"]]
-        table = [[row.get(column, 0.0) for column in range(table["columns"])] for row in rows]
-    X, n, centre = [tuple(map(number, row)) for row in table], len(table), [0.0] * len(table)
+        rows = [[0] * table["columns"] for _ in table["rows"]]
+        for row, entries in zip(rows, table["rows"], strict=True):
+            if len(dict(entries)) < len(entries) or min(dict(entries), default=0) < 0:
+                raise ValueError("a sparse row has a repeated or negative column")
+            for column, value in entries:
+                row[column] = value
+        table = rows
+    return [tuple(map(number, row)) for row in table]
+
+
+def checks(saved: dict[str, Any]) -> dict[str, bool]:
+    problem, answer, proof, found = saved["problem"], saved["answer"], saved["proof"], {}
+    if (model := problem["model"]) not in SETTINGS:
+        raise ValueError(f"the model {model!r} is not known")
+    if foreign := problem.keys() - {*SETTINGS[model], *COMMON}:
+        raise ValueError(f"the model {model!r} has no {min(foreign)!r}")
+    if (loss := problem.get("loss", "hinge")) not in ("hinge", "squared_hinge"):
+        raise ValueError(f"the loss {loss!r} is not known")
+    if (intercept := problem.get("intercept", "free")) not in ("free", "none", "penalized"):
+        raise ValueError(f"the intercept {intercept!r} is not known")
+    k, X = problem["kernel"], rows_of(problem["X"])
+    n, centre = len(X), [fmpq(0)] * len(X)
     if k["name"] == "precomputed":
-        X = given_matrix(table, proof["shift"], centre := proof.get("centre", centre))
+        shift, largest = number(proof["shift"]), max(abs(it) for row in X for it in row)
+        found[f"the shift {proof['shift']:g} is within K's digits"] = shift <= n * largest / 1000
+        if "centre" in proof:
+            centre = [number(it) for it in proof["centre"]]
+            found["K may be centred, as Σβ = 0"] = intercept == "free" and model != "one-class"
+        X = given_matrix(X, shift, centre)
         with ctx.workprec(ctx.prec + 8 * n):  # Elimination widens the balls at every step.
             definite = is_semidefinite([list(map(arb, row)) for row in X])
-        found[f"K + {proof['shift']:g}·I is semidefinite"] = definite or is_semidefinite(X)
+        found["K + shift·I is semidefinite"] = definite or is_semidefinite(X)
 
     # The answer, in full precision where the file has that. A ν-SVC's was divided by ρ.
     full, w = answer.get("exact", answer), None if "exact" in answer else answer.get("w")
-    rho, epsilon = (
-        number(full.get("rho", 0)),
-        number(problem.get("epsilon", full.get("epsilon", 0))),
-    )
+    rho = number(full.get("rho", 0))
+    epsilon = number(problem.get("epsilon", full.get("epsilon", 0)))
     scale = rho if model == "nu-svc" and rho else 1
     coef = [scale * number(it) for it in full["coef"]]
-    b = scale * number(full["b"]) + dot(map(number, centre), coef)
+    b = scale * number(full["b"]) + dot(centre, coef)
     primal = Machine(k, X, coef, w and [scale * number(it) for it in w])
     f = [g + b for g in primal.g]
     if full is not answer:
         found["the floats are the fractions, rounded"] = are_roundings(answer, k, X)
 
-    # Each model: the residuals whose positive part is ξ, the other terms, and the dual's sums.
+    # Each model: the residuals r, whose positive part is ξ; `more`, the primal's other terms;
+    # `linear`, the dual's linear term; and `sums`, whether the dual's other constraints hold.
     beta = [number(it) for it in proof["coef"]]  # yᵢαᵢ, or α⁺ − α⁻.
-    u, nu, hard = (
-        [number(it) for it in problem["sample_weight"]],
-        problem.get("nu", 0),
-        problem.get("C") == "inf",
-    )
-    C = [number(1 if hard else problem.get("C", 1)) * it for it in u]
+    nu, hard = problem.get("nu", 0), problem.get("C") == "inf"
+    C = [number(1 if hard else problem.get("C", 1)) * number(u) for u in problem["sample_weight"]]
     mass, total, alpha = number(nu) * sum(C), sum(beta), [abs(it) for it in beta]
     if model in ("svc", "nu-svc"):
-        y = [1 if label == last else -1 for last in [max(problem["y"])] for label in problem["y"]]
+        last = max(problem["y"])
+        y = [1 if label == last else -1 for label in problem["y"]]
         alpha = [sign * it for sign, it in zip(y, beta, strict=True)]
     else:
         y = [number(it) for it in problem.get("y", [])]
     match model:
         case "svc":
             C = [c * weight for c, weight in zip(C, class_weights(problem), strict=True)]
-            r, more, linear, sums = (
-                [1 - s * it for s, it in zip(y, f, strict=True)],
-                0,
-                sum(alpha),
-                True,
-            )
+            r = [1 - s * it for s, it in zip(y, f, strict=True)]
+            more, linear, sums = 0, sum(alpha), True
         case "nu-svc":
             limit = 2 * min(sum(c for c, s in zip(C, y, strict=True) if s == it) for it in (1, -1))
             if nu >= float(limit / sum(C)):  # That float stands for the limit.
@@ -200,33 +225,23 @@ def checks(saved: dict[str, Any]) -> dict[str, bool]:
         case "nu-svr":
             r = [abs(z - it) - epsilon for z, it in zip(y, f, strict=True)]
             more, linear, sums = mass * epsilon, dot(y, beta), sum(alpha) <= mass and epsilon >= 0
-        case _:
-            raise ValueError(f"the model {model!r} is not known")
 
-    intercept = {"free": 0, "none": 1, "penalized": 2}[problem.get("intercept", "free")]
-    if (loss := problem.get("loss", "hinge")) not in ("hinge", "squared_hinge"):
-        raise ValueError(f"the loss {loss!r} is not known")
     squared = loss == "squared_hinge" and not hard
-    square, dual_square = (
-        primal.square,
-        (primal if beta == coef and not w else Machine(k, X, beta)).square,
-    )
-    if intercept == 2:  # Then b/σ is the weight of a constant feature σ.
+    square = primal.square
+    dual_square = square if beta == coef and not w else Machine(k, X, beta).square
+    if intercept == "penalized":  # Then b/σ is the weight of a constant feature σ.
         sigma = number(problem["intercept_scaling"])
         square, dual_square = square + b * b / sigma**2, dual_square + (sigma * total) ** 2
     terms = [(c, a, plus(it)) for c, a, it in zip(C, alpha, r, strict=True) if c or a]
     in_box = all(c > 0 and a >= 0 and (a <= c or hard or squared) for c, a, _ in terms)
-    found["α is feasible"] = in_box and sums and (total == 0 or intercept > 0)
-    found["b is 0 if there is no intercept"] = b == 0 or intercept != 1
+    found["α is feasible"] = in_box and sums and (total == 0 or intercept != "free")
+    found["b is 0 if there is no intercept"] = b == 0 or intercept != "none"
     if not in_box:
         return found
 
     D = linear - dual_square / 2 - squared * sum(a * a / (4 * c) for c, a, _ in terms)
-    P = (
-        square / 2
-        + more
-        + (0 if hard else sum(c * (xi * xi if squared else xi) for c, _, xi in terms))
-    )
+    losses = 0 if hard else sum(c * (xi * xi if squared else xi) for c, _, xi in terms)
+    P = square / 2 + more + losses
     stretch = 0
     if hard:  # Scale (w, b) up until the least margin is 1.
         worst = max(it if isinstance(it, fmpq) else it.upper().fmpq() for _, _, it in terms)
@@ -237,7 +252,8 @@ def checks(saved: dict[str, Any]) -> dict[str, bool]:
     found[f"lower = {proof['lower']!r} ≤ D(α)"] = lower <= D
     found[f"P(w, b) ≤ upper = {proof['upper']!r}"] = upper >= P
     room = w_error - (stretch * arb(square).sqrt() if stretch else 0)
-    found[f"‖w − w*‖ ≤ {proof['w_error']!r}"] = room >= 0 and room * room >= 2 * (P - D)
+    distance = "‖ρw − w*‖" if model == "nu-svc" else "‖w − w*‖"
+    found[f"{distance} ≤ {proof['w_error']!r}"] = room >= 0 and room * room >= 2 * (P - D)
     return found
 
 
@@ -269,10 +285,11 @@ def main(path: str) -> int:
             saved = json.load(file)
         if (saved["format"], saved["version"]) != ("cvxsvm-saved", 1):
             raise ValueError("it is not version 1 of cvxsvm-saved")
-        with ctx.workprec(
-            256 + 2 * min(int(saved["answer"].get("exact", {}).get("bits", 0)), 4096)
-        ):
-            found = checks(saved)
+        bits = min(int(saved["answer"].get("exact", {}).get("bits", 0)), 4096)
+        for spare in (256, 2048):  # A gap of all but 0 shows only in many digits.
+            with ctx.workprec(2 * bits + spare):
+                if all((found := checks(saved)).values()):
+                    break
     except (
         OSError,
         ValueError,

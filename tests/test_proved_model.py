@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import oracle
@@ -26,6 +27,7 @@ from cvxsvm import (
     solve,
     verify,
 )
+from cvxsvm.arithmetic.rational import fraction, rational, rationals, solve_system
 from cvxsvm.estimators import ReferenceOneClassSVM, ReferenceSVC
 from cvxsvm.kernels import RBF, Polynomial
 
@@ -332,3 +334,82 @@ def test_a_nu_svc_on_all_but_the_identity_prints_nothing(capfd):
     solution = solve(cvxsvm.NuSVCProblem(X, y, nu=0.2, kernel=RBF(0.4)))
     assert solution.alpha[y] == pytest.approx(solution.alpha[~y].sum() / y.sum())
     assert capfd.readouterr() == ("", "")
+
+
+def exact_hard_margin(K, y):
+    """Of a problem whose every row is a free support vector: the optimum, from Kβ + b = y."""
+    system = np.block([[K, np.ones((len(y), 1))], [np.ones((1, len(y))), np.zeros((1, 1))]])
+    entries = np.vectorize(lambda it: rational(Fraction(it)), [object])(system)
+    beta = solve_system(entries, rationals([*y.tolist(), 0]))[:-1]
+    assert all(beta * y.astype(object) > 0)
+    return fraction(beta @ y.astype(object) / 2)
+
+
+GIVEN = {
+    "centred": -np.abs(np.subtract.outer([1e9, 0.1, 0.2], [1e9, 0.1, 0.2])),
+    "symmetrised": np.outer([1, 7, 3], [1, 7, 3]) / 99 + 1e-9 * np.eye(3) + 3e-16 * np.tri(3),
+    "shifted": np.outer([1, 7, 3], [1, 7, 3]) / 99 - 1e-13 * np.eye(3),
+}
+
+
+@pytest.mark.parametrize("K", GIVEN.values(), ids=GIVEN)
+def test_the_bounds_concern_a_given_matrix_with_no_rounding(K, tmp_path):
+    y = np.array([1, 1, -1])
+    solution = solve(SVCProblem(K, y, C=1e30, kernel="precomputed"), tol=1e-14)
+    exact = np.vectorize(Fraction, [object])(K)
+    M = (exact + exact.T) / 2 + Fraction(solution.certificate.shift) * np.eye(3, dtype=int)
+    assert solution.certificate.lower <= exact_hard_margin(M, y) <= solution.certificate.upper
+    solution.save(tmp_path / "saved.json")
+    assert verify.main(tmp_path / "saved.json") == 0
+
+
+@pytest.mark.parametrize("columns", [2, 6])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_float32_matrix_keeps_free_support_vectors_on_the_boundary(columns, seed):
+    X = np.random.default_rng(seed).normal(size=(40, columns)).astype(np.float32)
+    K = np.exp(-0.1 * ((squares := np.square(X).sum(axis=1))[:, None] - 2 * X @ X.T + squares))
+    solution = solve(OneClassProblem(K, nu=0.2, kernel="precomputed"))
+    free = (solution.coef > 0) & (solution.coef < 1)
+    assert np.array_equal(solution.decision_function(K) == 0, free)
+    low, high = solution.decision_bounds(K)[free].T
+    assert np.all((low <= 0) & (high >= 0))
+
+
+def test_b_is_not_called_unique_where_it_varies_with_alpha():
+    # With α on the middle row of the first three b is 0, and on the outer two it is ¼.
+    X = np.array([[1, -1], [1, 0], [1, 1], [-1, 0], [-3, 0]])
+    K = -np.square(X[:, None] - X).sum(axis=2)
+    problem = SVCProblem(K, [1, 1, 1, -1, -1], C=10, kernel="precomputed")
+    found = cvxsvm.analyze_uniqueness(problem)
+    assert (found.b_unique, found.dual_unique) == (None, False)
+    assert cvxsvm.certify(problem, found.witness).meets(1e-8)
+
+
+def test_a_nu_svc_answer_without_b_keeps_its_own_scale():
+    problem = cvxsvm.NuSVCProblem([[-2], [-1], [1], [2]], [0, 0, 1, 1], nu=0.25)  # w* = 1.
+    right, scaled = (cvxsvm.Answer(coef=[0, -w / 2, w / 2, 0], w=[w]) for w in (1, 100))
+    assert cvxsvm.certify(problem, scaled).w_error >= 99
+    assert [cvxsvm.check(problem, it).verdict for it in (right, scaled)] == ["pass", "fail"]
+
+
+def test_a_tiny_matrix_gets_the_shift_of_a_large_one():
+    v = np.resize([1.0, -1.0], 12)
+    K = 2.0**-540 * (1 - 2.0**-49 * np.outer(v, v))
+    assert OneClassProblem(K, kernel="precomputed").form.gram.shift >= 12 * 2.0**-589
+
+
+def test_edges_of_more_bits():
+    assert solve(
+        SVCProblem([[0], [1], [2]], [1, 0, 0], C=0.25, intercept="none", kernel=RBF(3e4)), tol=1e-15
+    ).objective == pytest.approx(21 / 32, rel=1e-15)
+    far = solve(SVCProblem([[1e25], [-1e25], [3.3e24]], [1, 0, 0], C=9, kernel=RBF(0.7)), tol=1e-15)
+    assert far.objective == pytest.approx(4 / 3, rel=1e-15)
+    zero = solve(OneClassProblem([[0], [1]], kernel=cvxsvm.kernels.Linear() * RBF(1.0)))
+    assert zero.coef.tolist() == [1, 0]
+    with pytest.raises(cvxsvm.NotCertifiedError, match="need a kernel value of 1e-100"):
+        solve(SVCProblem([[0], [1e-200]], [0, 1]))
+
+
+def test_a_small_multiplier_beside_huge_ones_is_still_essential():
+    problem = SVRProblem([[0], [1], [5], [5]], [1, -1, 3, -3], C=1e10, epsilon=0, kernel=RBF(1.0))
+    assert set(cvxsvm.analyze_uniqueness(problem).support_kinds) == {"essential"}

@@ -148,3 +148,38 @@ def test_the_second_opinion_stands_alone(path, tmp_path):
     assert main(["verify", str(path)]) == 0
     assert subprocess.run([sys.executable, "verify.py", path], cwd=tmp_path).returncode == 0
     assert json.loads(path.read_text("utf-8"))["cvxsvm"] == cvxsvm.__version__
+
+
+def test_a_gap_of_zero_under_an_irrational_kernel_is_verified(path):
+    solve(SVCProblem([[0], [1]], [0, 1], C=0.01, kernel=RBF(1.0)), tol=1e-15).save(path)
+    assert verify.main(path) == 0
+
+
+@pytest.mark.parametrize(
+    ("intercept", "key", "value"),
+    [("free", "centre", [-(2.0**80)] * 2), ("none", "centre", [-1, -1]), ("free", "shift", 9)],
+)
+def test_a_proof_cannot_change_the_matrix(intercept, key, value, path):
+    # The optimum is 1 for K = I. The bounds are true of the matrix that the proof asks for.
+    other = np.eye(2) + 9 * np.eye(2) if key == "shift" else np.eye(2) - 2.0 * value[0]
+    solve(SVCProblem(other, [0, 1], C=2, kernel="precomputed", intercept=intercept)).save(path)
+    saved = json.loads(path.read_text("utf-8"))
+    saved["problem"]["X"], saved["proof"][key] = np.eye(2).tolist(), value
+    path.write_text(json.dumps(saved))
+    assert verify.main(path) == 1
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("intercept", "none"),
+        ("kernel", {"name": "constant", "value": -1}),
+        ("X", {"columns": 1, "rows": [[[0, 1], [0, 2]], [[0, 1]]]}),
+    ],
+)
+def test_the_second_opinion_reads_no_problem_that_cvxsvm_would_not(key, value, path):
+    solve(cvxsvm.OneClassProblem([[1], [2]], kernel=RBF(1.0))).save(path)
+    saved = json.loads(path.read_text("utf-8"))
+    saved["problem"][key] = value
+    path.write_text(json.dumps(saved))
+    assert verify.main(path) == 2

@@ -20,13 +20,14 @@ import cvxsvm
 from cvxsvm import Answer, SVCProblem, SVRProblem, certify, solve, solve_exact
 from cvxsvm.arithmetic import ball, eigenvalues, precise
 from cvxsvm.arithmetic.ball import Ball, matrix_product
-from cvxsvm.arithmetic.rational import fraction, nearest_floats, rationals
-from cvxsvm.certificate import gap, guesses, kernel_bounds
+from cvxsvm.arithmetic.rational import ZERO, fraction, nearest_floats, rationals
+from cvxsvm.certificate import evaluation, gap, guesses, kernel_bounds
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.certificate.feasibility import feasible_point
 from cvxsvm.certificate.local_bound import least_eigenvalue, least_eigenvalue_precisely, local_bound
 from cvxsvm.certificate.model_error import OptimalSet
 from cvxsvm.kernels import RBF, Kernel, Linear, Polynomial
+from cvxsvm.problems.answer import Exact
 from cvxsvm.problems.gram import Gram
 
 U = Fraction(1, 2**53)
@@ -294,7 +295,9 @@ def test_the_balls_of_the_dual_point_hold_an_exactly_feasible_one(seed):
     given = np.where(
         generator.random(form.size) < seed % 4 / 3, form.C, form.C * generator.random(form.size) / 2
     )
-    a, room = feasible_point(form, guesses.nearly_feasible(form, given) if seed % 3 else given)
+    a, room = feasible_point(
+        form, guesses.nearly_feasible(form, given) if seed % 3 else 3 * given - form.C / 2
+    )
     low, high = (exactly(a.mid) + sign * exactly(a.radius) for sign in (-1, 1))
     if form.loss.bounded:
         assert holds(form.C_enclosure, C)
@@ -510,7 +513,7 @@ def test_a_one_class_f_that_should_be_zero_on_every_row_keeps_its_error():
 
 
 def test_the_submitted_intercept_is_not_left_to_a_guess(monkeypatch):
-    monkeypatch.setattr(guesses, "intercept_and_tube", lambda *_: (0.0, 0.0))
+    monkeypatch.setattr(guesses, "intercept", lambda *_: 0.0)
     assert certify(SVCProblem([[-1], [1]], [0, 1]), Answer(alpha=[0.5, 0.5], b=5)).f_error >= 5
 
 
@@ -540,3 +543,84 @@ def test_the_tolerances_are_shares_of_the_optimal_model_and_not_of_the_submitted
     misses = certify(inside, Answer(coef=[0.5, -0.5], w=[2], b=0)).misses(1e-8, 1e-6)
     assert misses["f"] >= 0.5
     assert misses["w"] >= 1
+
+
+@pytest.mark.parametrize("seed", range(120))
+def test_the_local_bound_holds_whichever_rows_are_taken_for_the_margin(seed, monkeypatch):
+    generator, model = np.random.default_rng(seed), MODELS[seed % 5]
+    problem = random_problem(seed, model, n=4, d=3, kernel="linear", sample_weight=None)
+    if problem.form.loss.smooth or (exact := solve_exact(problem)).rho == 0:
+        return
+    best = problem.to_point(exact.answer).w
+    monkeypatch.setattr(guesses, "near_margin", lambda r, *_: generator.random(r.mid.size) < 0.2)
+    for size in (0.01, 0.1, 0.3, 1, 1):
+        other = solve_exact(
+            problem.replace(X=problem.X + size * generator.normal(size=(problem.X.shape)))
+        )
+        for w in (None, other.answer.w):
+            answer = replace(other.answer, w=w, exact=None)
+            pair = certify(problem, answer).pair
+            if problem.intercept != "penalized" and (bound := local_bound(pair)) is not None:
+                assert np.linalg.norm(pair.function.w - best) <= bound.radius + 1e-14
+
+
+def test_local_bounds_that_are_attained():
+    def radius(problem, alpha, w):
+        bound = local_bound(certify(problem, Answer(alpha=alpha, w=[w], b=0)).pair)
+        return np.inf if bound is None else bound.radius
+
+    # w* = 1. The far row keeps its zero multiplier, and the mismatch is all of the error.
+    problem = SVCProblem([[1], [-9]], [1, 0], C=9, intercept="none")
+    assert radius(problem, [1, 0], 1.01) >= 0.01
+    # With no row on the margin, w* = wₐ = 0.1.
+    assert radius(problem.replace(C=0.01), [0.01, 0.01], 0.101) >= 0.001
+    # The residual is 0, but α is 0.01 short: the multiplier has to move for the mismatch alone.
+    pair = certify(problem.replace(C=0.995), Answer(alpha=[0.99, 0], w=[1], b=0)).pair
+    assert not local_bound(pair).free.any()
+
+
+def test_a_multiplier_between_its_bounds_is_on_the_margin_whatever_the_guess(monkeypatch):
+    monkeypatch.setattr(guesses, "near_margin", lambda r, *_: np.zeros(r.mid.size, bool))
+    problem = SVCProblem([[1], [-9]], [1, 0], C=9, intercept="none")
+    bound = local_bound(certify(problem, Answer(alpha=[0.9, 0], w=[0.9], b=0)).pair)
+    assert bound is None or bound.radius >= 0.1
+
+
+def test_what_floats_cannot_hold_of_the_dual_point_counts_in_the_norms():
+    rows = np.array([[1.0], [2.0]])
+    form, a = SVCProblem(rows, [0, 1]).form, Ball(np.array([0.5, 0.5]), np.array([0.0, 0.1]))
+    coef = evaluation._by_row(form, a)
+    assert coef.radius[1] >= 0.1
+    function = Function(form.gram, coef.mid, None)
+    norms = evaluation._kernel_norms(function, function.at(), coef)
+    assert norms.delta_delta.upper >= 0.2**2
+    assert norms.wa_wa.upper >= 0.7**2
+    nearby = Ball(coef.mid + np.array([0, 1e-12]), np.zeros(2))
+    assert evaluation._kernel_norms(function, function.at(), nearby).delta_delta.upper >= 3.9e-24
+
+
+def test_the_error_of_f_covers_the_rounding_of_a_large_intercept():
+    # The optimal set is taken to be known exactly, so all that is left is rounding.
+    problem = SVRProblem([[-0.1], [0.1]], [1e9, 1e9], epsilon=1)
+    certificate = certify(problem, Answer(coef=[0, 0], w=[1], b=1e9))
+    vars(certificate)["optimal_set"] = replace(certificate.by_gap, radius=0.0)
+    assert certificate.f_error >= abs(Fraction(1e9 + 0.1) - 10**9 - Fraction(0.1))
+
+
+@pytest.mark.parametrize("alpha", [0, 9])
+def test_fractions_on_the_wrong_bound_are_not_taken_for_settled(alpha):
+    problem = SVCProblem([[-1], [1]], [0, 1], C=9)  # α* = ½, and the optimum is ½.
+    exact = Exact(coef=rationals([-alpha, alpha]), b=ZERO, bits=128, tol=np.inf, f_tol=None)
+    certificate = certify(problem, Answer(coef=[-alpha, alpha], b=0, exact=exact))
+    assert certificate.bits == 128
+    assert certificate.gap_bound >= certificate.primal - certificate.dual >= 18
+
+
+@pytest.mark.parametrize("rho", [0.8, 1.25])
+def test_a_nu_svc_divided_by_the_wrong_margin_has_that_error(rho):
+    problem = cvxsvm.NuSVCProblem([[-1], [1]], [0, 1], nu=0.5)  # w* = ρ* = 1.
+    certificate = certify(problem, Answer(alpha=[0.5 / rho] * 2, w=[1 / rho], b=0, rho=rho))
+    known = replace(certificate.by_gap, radius=1e-12)
+    assert known.w_error() >= abs(1 / rho - 1)
+    # An error of 1 before the division may be divided by the true margin, 1.
+    assert known.returned_error(1.0, 0.0) >= 1

@@ -5,12 +5,24 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from cases import FEASIBLE_CASES, MODELS, blobs, case_name, floats, problem_of, random_problem
+from cases import (
+    FEASIBLE_CASES,
+    MODELS,
+    blobs,
+    case_name,
+    floats,
+    problem_of,
+    random_problem,
+    tied_problem,
+)
 from numpy.testing import assert_allclose
 
 import cvxsvm
 from cvxsvm import SVCProblem, analyze_uniqueness, certify, solve
+from cvxsvm.certificate import guesses
 from cvxsvm.kernels import RBF
+from cvxsvm.uniqueness import proofs
+from cvxsvm.uniqueness.burges_crisp import conditions
 
 
 @pytest.mark.parametrize("case", FEASIBLE_CASES, ids=case_name)
@@ -189,3 +201,57 @@ def test_a_strictly_definite_kernel_has_the_verdicts_of_its_exact_twin(seed):
     twin = cvxsvm.solve_exact(SVCProblem(np.eye(4)[points], y, C=C))
     assert found.w_is_zero in (None, not any(twin.w))
     assert found.dual_unique in (None, all(low == high for low, high in twin.alpha_ranges))
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(start, start + 100) for start in range(0, 600, 100)], ids=str
+)
+def test_each_proof_alone_is_right_for_exact_and_rough_answers(seeds, monkeypatch):
+    some = solve(SVCProblem([[0], [1]], [0, 1]))
+    monkeypatch.setattr(guesses, "is_nearly_optimal", lambda _: True)
+    for seed in seeds:
+        problem, generator = tied_problem(seed), np.random.default_rng(seed)
+        if problem.form.hard or problem.form.gram.shift:
+            continue
+        exact = cvxsvm.solve_exact(problem)
+        truth = {
+            "b_unique": np.array_equal(*exact.optimum.offset_ranges.T),
+            "dual_unique": all(low == high for low, high in exact.alpha_ranges),
+            "w_is_zero": exact.optimum.w_is_zero,
+        }
+        for size in (0, 1e-9, 0.01):
+            noise = size * generator.normal(size=len(exact.coef))
+            answer = replace(exact.answer, coef=exact.answer.coef + noise, w=None, exact=None)
+            solution = replace(some, problem=problem, answer=answer)
+            for proof in proofs.PROOFS[: 3 if size else 4]:
+                with np.errstate(all="ignore"):
+                    found = {question: it.value for question, it in proof(solution).items()}
+                assert found.items() <= truth.items(), (seed, size, proof.__name__)
+
+
+def test_the_linear_term_of_a_one_class_model_enters_both_conditions():
+    form = cvxsvm.OneClassProblem([[1], [2], [3], [4]], nu=0.5).form
+    found = conditions(form, np.array([1, 0, -1, -1]))  # e = 2.
+    assert [(it.on_or_inside, it.strictly_inside) for it in found] == [(2, 1), (0, 0)]
+
+
+def test_targets_that_just_fit_the_tube_leave_one_b():
+    found = analyze_uniqueness(cvxsvm.SVRProblem([[0], [0]], [-1, 1], epsilon=1))
+    assert (found.b_unique, found.b_interval) == (True, (0, 0))
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        cvxsvm.OneClassProblem([[1], [2], [3]], nu=0.5, sample_weight=[2, 1, 3]),
+        SVCProblem([[-1], [1], [2]], [0, 1, 1], C=0.01, class_weight={0: 2, 1: 1}),
+    ],
+)
+def test_unequal_bounds_can_balance(problem):
+    assert analyze_uniqueness(problem).b_unique is False
+
+
+def test_a_gaussian_has_w_zero_if_every_point_has_both_labels():
+    solution = solve(SVCProblem([[0], [0], [1], [1]], [0, 1, 0, 1], kernel=RBF(1.0)))
+    rough = replace(solution, answer=cvxsvm.Answer(coef=[-0.9, 1, -1, 0.9], b=0))
+    assert "w_is_zero" not in proofs.by_enclosure(rough)

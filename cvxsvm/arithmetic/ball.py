@@ -154,6 +154,13 @@ def matrix_product(A: Any, x: Ball, terms: int, relative_error: float = 0.0) -> 
     return Ball(A @ x.mid, round_up(abs(A) @ (spread + x._underflow)))
 
 
+def sum_with_error(A: Any, B: Any) -> tuple[Any, float]:
+    """A + B, and a bound on the error of any entry, which is 0 if none rounds (Knuth's TwoSum)."""
+    total = A + B
+    of_B = total - A
+    return total, _MARGIN * float(np.abs((A - (total - of_B)) + (B - of_B)).max(initial=0.0))
+
+
 def accurate_dot(x: Any, z: Any) -> Ball:
     """x·z with one rounding in all, however much the terms cancel."""
     products = np.concatenate([left * right for left in _halves(x) for right in _halves(z)])

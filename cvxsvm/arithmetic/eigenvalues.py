@@ -1,6 +1,7 @@
 """Proved lower bounds on the least eigenvalue of a symmetric matrix."""
 
 import numpy as np
+import scipy.linalg
 from scipy.linalg import lapack
 
 from cvxsvm._util.arrays import Indices, Matrix
@@ -46,7 +47,8 @@ def pivoted_factor(K: Matrix) -> tuple[Matrix, Indices]:
 def floor_by_factor(K: Matrix) -> float:
     """−‖K − LLᵀ‖, which no eigenvalue is below. For a low rank it is far tighter."""
     L = pivoted_factor(K)[0]
-    return -float(round_up(np.linalg.norm(K - L @ L.T) + gamma_n(L.shape[1]) * np.square(L).sum()))
+    distance = scipy.linalg.norm((K - L @ L.T).ravel())  # Unlike NumPy's, it does not underflow.
+    return -float(round_up(distance + gamma_n(L.shape[1]) * np.square(L).sum()))
 
 
 def is_exactly_semidefinite(K: Matrix) -> bool:

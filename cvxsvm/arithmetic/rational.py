@@ -62,10 +62,6 @@ def integer_matrix(A: Rationals) -> Any:
     return flint.fmpz_mat(*A.shape, A.ravel().tolist())
 
 
-def integer_product(A: Rationals, B: Rationals) -> Rationals:
-    return _array(integer_matrix(A) * integer_matrix(B))
-
-
 def solve_system(A: Rationals, rhs: Rationals) -> Rationals:
     return _array(_matrix(A).solve(_matrix(rhs[:, None])))[:, 0]
 

@@ -188,9 +188,9 @@ class Certificate(Reportable, Frozen):
         if self.bits < HIGHEST_BITS or (form.rhs.size == 2 and not form.regression):
             return {}  # A ν-SVC's f is divided by its margin, which could then be 0 too.
         lengths = np.sqrt(form.gram.diagonal)
-        terms = float(np.abs(self.pair.function.coef) @ lengths)
+        terms = float(np.abs(self.pair.function.coef).sum() * lengths.max())
         found = {
-            "the optimum": (self.upper - self.lower, max(self.lower, -self.upper), terms**2),
+            "the optimum": (self.upper - self.lower, max(self.lower, -self.upper), terms * terms),
             "f": (self.f_error, self.spread - 2 * self.f_error, terms * lengths.max()),
             "w": (self.w_error, self.w_norm - self.w_error, terms),
         }

@@ -116,10 +116,10 @@ def evaluate(form: StandardForm, point: Point) -> Pair:
 
     b, t = point.b, point.t if form.rhs.size == 2 else 0.0
     if b is None:
-        b, t = guesses.intercept_and_tube(form, g.mid[form.rows])
-    elif t is None:
+        b = guesses.intercept(form, t, g.mid[form.rows])
+    if t is None:
         t = guesses.tube(form, b, g.mid[form.rows])
-    b, t = b if form.rhs.size or sigma else 0.0, t if form.rhs.size == 2 else 0.0
+    b = b if form.rhs.size or sigma else 0.0
     f, p, C = g + part(b), form.target_enclosure, form.C_enclosure
     residuals = (p - part(t) if t else p) - f[form.rows].signed(form.signs)
 

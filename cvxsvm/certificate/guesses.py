@@ -24,6 +24,7 @@ _NEAR_MARGIN = 1e-3  # Of the median residual: the usual solvers' tolerance.
 _MOST_FITTING_WORK = 1e8  # Operations, about a second.
 _NEARLY_OPTIMAL = 1e-6
 _SHARE, _WIDTH_SHARE = 1 / 8, 3 / 4  # Of the tolerances on f and on the optimum, left to rounding.
+_LAST_ROUNDINGS = 8 * UNIT_ROUNDOFF  # What making floats of the two bounds may add to their width.
 _VIOLATIONS = 100  # A residual within this many is likely a tie, and one beyond is likely to clear.
 _INVERSE_ITERATIONS, _UNDER_ESTIMATE = 6, 0.25  # So many seldom leave the estimate four times high.
 
@@ -63,7 +64,7 @@ def rows_for_more_bits(
         - (coef @ g.mid + form.ridge @ a**2 + (form.intercept_scaling * coef.sum()) ** 2) / 2
     )
     error = np.abs(coef) @ (g.radius + form.size * UNIT_ROUNDOFF * np.abs(g.mid))
-    enough = error < min(_WIDTH_SHARE * tol * abs(dual), _SHARE * coef @ g.mid)
+    enough = error < min(_WIDTH_SHARE * (tol - _LAST_ROUNDINGS) * abs(dual), _SHARE * coef @ g.mid)
     return (f.radius > limit) | ((coef != 0) & (not enough)), float(limit)
 
 
@@ -83,12 +84,14 @@ def least_eigenvalue(M: Matrix) -> float:
     return _UNDER_ESTIMATE / growth
 
 
-def intercept_and_tube(form: StandardForm, g: Vector) -> tuple[float, float]:
-    """The best b and t for g."""
+def intercept(form: StandardForm, t: float | None, g: Vector) -> float:
+    """The best b for g, and for t if there is one."""
     if form.rhs.size == 0:
-        return _best_penalised_intercept(form, g), 0.0
-    best = Point.at(None, None, form.best_offsets(g))
-    return best.b, best.t
+        return _best_penalised_intercept(form, g)
+    if form.rhs.size == 1 or t is None:
+        return float(form.best_offsets(g).mean())
+    qp = QP(signs=form.signs, targets=form.targets - t, C=form.C, rhs=np.zeros(1))
+    return float(qp.best_offsets(g)[0])
 
 
 def tube(form: StandardForm, b: float, g: Vector) -> float:

@@ -2,7 +2,15 @@
 
 import numpy as np
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, terms_per_row, used_columns
+from cvxsvm._util.arrays import (
+    Indices,
+    Matrix,
+    Points,
+    Vector,
+    submatrix,
+    terms_per_row,
+    used_columns,
+)
 from cvxsvm.arithmetic.ball import Ball, gamma_n, matrix_product, round_up
 from cvxsvm.arithmetic.precise import (
     Numbers,
@@ -15,7 +23,7 @@ from cvxsvm.arithmetic.precise import (
     rounded,
     working_precision,
 )
-from cvxsvm.arithmetic.rational import ZERO, Rationals, nearest_floats
+from cvxsvm.arithmetic.rational import ZERO, Rationals, nearest_floats, rational, rationals
 from cvxsvm.kernels import Linear
 from cvxsvm.kernels.base import FEATURE_UNDERFLOW, Kernel
 from cvxsvm.kernels.tiles import TILE, tiles_of
@@ -27,7 +35,7 @@ _PRECISE_TILE = 512  # 50 MB of balls. Smaller tiles would convert each point mo
 def enclose_block(gram: Gram, rows: Indices) -> tuple[Matrix, float]:
     """K on these rows, and a bound on the spectral norm of the error of either of its triangles."""
     if gram.given is not None:
-        return gram.block(rows, rows), 0.0
+        return gram.block(rows, rows), float(round_up(rows.size * gram.given.error))
     tiles = tiles_of(gram.kernel, X := gram.X[rows])
     K, sums = np.empty((rows.size, rows.size)), np.zeros(rows.size)
     for top in range(0, rows.size, TILE):
@@ -45,8 +53,14 @@ def expand(gram: Gram, coef: Vector, Z: Points | None = None, error: float = 0.0
     if support.size == 0:
         return Ball(values, errors)
     if gram.given is not None:
-        K = gram.given.K[support].T if Z is None else gram.cross(Z, support)
-        return matrix_product(K, Ball(coef[support]), support.size, error)
+        if Z is None:
+            # The second term makes the radius cover the rounding of a sum by the rows as given.
+            per_entry = gram.given.error + gamma_n(support.size) * gram.mismatch
+            K = gram.given.K[support].T
+        else:
+            K, per_entry = gram.cross_with_error(Z, support)
+        product = matrix_product(K, Ball(coef[support]), support.size, error)
+        return product.widened(per_entry * np.abs(coef).sum())
     tiles, starts = tiles_of(gram.kernel, gram.X[support]), range(0, support.size, TILE)
     columns = [(tiles.right[it : it + TILE], coef[support[it : it + TILE]]) for it in starts]
     per_term = gamma_n(min(support.size, TILE) + len(starts)) + error
@@ -69,9 +83,33 @@ def feature_product(kernel: Kernel, features: Points, x: Ball, terms: int | None
 
 
 def precise_block(gram: Gram, rows: Indices, columns: Indices, numbers: Numbers = exact) -> Precise:
-    if gram.given is not None:
+    if (given := gram.given) is None:
+        return gram.kernel.precise(gram.X[rows], gram.X[columns], numbers)
+    if not given.error:
         return numbers(gram.block(rows, columns))
-    return gram.kernel.precise(gram.X[rows], gram.X[columns], numbers)
+    G, mirrored = (numbers(submatrix(it, rows, columns)) for it in (given.G, given.G.T))
+    M = (G + mirrored) / 2 + numbers(given.shift * (rows[:, None] == columns))
+    if given.centre is None:
+        return M
+    return M - numbers(given.centre[rows, None]) - numbers(given.centre[None, columns])
+
+
+def _given_product(gram: Gram, coef: Rationals, rows: Indices, Z: Points | None) -> Rationals:
+    """M·coef exactly; at new points, by their rows as given."""
+    given, support = gram.given, np.flatnonzero(coef)
+    assert given is not None
+    if Z is not None:
+        values = exact_product(gram.as_given(Z[rows], support), coef[support])
+    elif not given.error:
+        return exact_product(gram.block(rows, support), coef[support])
+    else:
+        values = coef[rows] * rational(given.shift)
+        for G in (given.G, given.G.T):
+            values += exact_product(submatrix(G, rows, support), coef[support] / 2)
+    if given.centre is None:
+        return values
+    of_rows = given.centre[rows] if Z is None else gram.centre_at(Z[rows])
+    return values - rationals(of_rows) * coef.sum() - exact_product(given.centre[None], coef)
 
 
 def expand_precisely(
@@ -85,8 +123,7 @@ def expand_precisely(
     if support.size == 0 or rows.size == 0:
         return values
     if gram.given is not None:
-        K = gram.block(rows, support) if Z is None else gram.cross(Z[rows], support)
-        return exact_product(K, coef[support])
+        return _given_product(gram, coef, rows, Z)
     points, X = (gram.X if Z is None else Z)[rows], gram.X[support]
     if isinstance(gram.kernel, Linear):
         used, X = used_columns(X)

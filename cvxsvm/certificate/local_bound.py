@@ -1,14 +1,15 @@
 """A bound on ‖w − w*‖ that is linear in the error, where the gap's is its square root.
 
 Let M hold the constraints on or near the margin, and keep all other multipliers on their bounds.
-Let a + Δ be optimal for that smaller problem, and v the change that Δ makes in wₐ. The dual does
-not rise from there towards a, so Δ·∇D(a + Δ) ≥ 0. Since AΔ = 0, that reads
+A feasible move Δ of a changes wₐ by some v, and with δ = w − wₐ it raises the dual by
 
-    Δ·r + ⟨v, w − wₐ − v⟩ ≥ 0.
+    Δ·r + ⟨v, δ⟩ − ½‖v‖².
 
-If K on M is at least λI in the directions with AΔ = 0, then ‖Δ‖ ≤ ‖v‖/√λ. By Cauchy–Schwarz,
+If K on M is at least λI in the directions with AΔ = 0, then ‖Δ‖ ≤ ‖v‖/√λ. So Δ·r = ⟨v, q⟩ for some
+q with ‖q‖ ≤ ‖r on M‖/√λ, and the best v is the projection of δ + q on the convex set of feasible v.
+That set holds 0, and projections lengthen no distance. So ‖v‖ and ‖δ − v‖ are both at most
 
-    ‖v‖ ≤ ‖w − wₐ‖ + ‖r on M‖/√λ,      and      ‖w − (wₐ + v)‖ ≤ ‖w − wₐ‖ + ‖v‖.
+    ‖δ‖ + ‖r on M‖/√λ.
 
 If so short a move leaves every other constraint strictly on its own side of the margin, then a + Δ
 is optimal for the whole problem. Copies of a constraint are merged, since they have the same r.
@@ -92,7 +93,7 @@ def local_bound(pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue) -> L
 
     mismatch = pair.norms.delta_delta.sqrt_upper()
     move = mismatch + ((r[merged] ** 2).sum() / least).sqrt_upper()
-    radius = float(round_up(move + mismatch + pair.w_rounding))
+    radius = float(round_up(move + pair.w_rounding))
     tau = OptimalSet(pair, radius).breakpoints()
     if not _clear_of_margin(form, tau, margin, can_rise == (form.signs > 0)):
         return None

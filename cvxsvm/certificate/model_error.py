@@ -114,9 +114,9 @@ class OptimalSet:
     def decisions(self, Z: Points) -> Matrix:
         """For each point, an interval that holds the returned f(z) of every optimal model."""
         pair, gram = self.pair, self.pair.form.gram
-        # At its own rows a shifted matrix differs from the given one by shift·βᵢ. This holds both.
-        shifted = gram.shift * np.abs(pair.function.coef).max()
-        f = pair.f_at(Z).widened(self.reach(gram.diagonal_at(Z), gram.extra_length) + shifted)
+        # A given matrix's rows differ from those of the problem's. This holds f* by either.
+        mismatch = gram.mismatch * np.abs(pair.function.coef).max()
+        f = pair.f_at(Z).widened(self.reach(gram.diagonal_at(Z), gram.extra_length) + mismatch)
         if pair.form.rhs.size == 0:
             return np.column_stack([f.lower, f.upper])
         (low_plus, high_plus), (low_minus, high_minus) = self.offsets()[[0, -1]]

@@ -10,7 +10,7 @@ from typing import Any
 import flint
 import numpy as np
 
-from cvxsvm.arithmetic.ball import Ball
+from cvxsvm.arithmetic.ball import TINY, Ball
 from cvxsvm.arithmetic.precise import rounded, working_precision
 from cvxsvm.arithmetic.rational import ZERO, Rationals, nearest_floats, rational, rationals
 from cvxsvm.certificate import gap, guesses
@@ -81,6 +81,7 @@ def evaluate_precisely(form: StandardForm, point: Point, answer: Answer) -> Pair
     )
     wanted, limit = guesses.rows_for_more_bits(form, function.coef, g, f, exact.tol, exact.f_tol)
     wanted[form.rows[~settled]] = True
+    wanted |= (np.abs(function.coef) < TINY) & (point.coef != 0)  # Floats cannot hold these.
     rows, chosen = np.flatnonzero(wanted), np.flatnonzero(wanted[form.rows])
 
     with working_precision(exact.bits):
@@ -108,8 +109,7 @@ def evaluate_precisely(form: StandardForm, point: Point, answer: Answer) -> Pair
             function=replace(function, exact=point, bits=exact.bits, float_limit=limit),
             g=g,
             f=f,
-            # `f_at` uses more bits where its error exceeds the limit. Twice that is sure to.
-            f_noise=np.where(noise > 2 * limit, 0.0, noise) + f.radius,
+            f_noise=np.minimum(noise, limit) + f.radius,  # Past the limit, `f_at` uses more bits.
             b=b,
             t=rounded(t),
             residuals=r,

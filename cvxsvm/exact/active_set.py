@@ -54,7 +54,7 @@ def _basis(program: ExactProgram, z: Rationals, tau: Rationals, budget: Budget) 
     form = program.form
     rises, falls = program.box.can_rise(z), program.box.can_fall(z)
     basis = np.flatnonzero(rises & falls)
-    if basis.size > 1 and not form.loss.smooth:
+    if basis.size and not form.loss.smooth:
         # Those furthest from their bounds come first, since they are least likely to stop a step.
         a = np.abs(nearest_floats(z[basis]))
         basis = basis[np.argsort(-np.minimum(a, form.U[basis] - a), kind="stable")]

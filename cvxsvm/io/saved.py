@@ -13,6 +13,7 @@ from cvxsvm import __version__, kernels
 from cvxsvm._util.arrays import Points
 from cvxsvm._util.display import plain
 from cvxsvm._util.validation import as_points
+from cvxsvm.arithmetic.ball import TINY
 from cvxsvm.arithmetic.rational import rationals
 from cvxsvm.certificate import Certificate
 from cvxsvm.errors import InvalidProblemError
@@ -102,7 +103,8 @@ def _proof(certificate: Certificate) -> dict[str, Any]:
     proof = {
         "lower": certificate.lower,
         "upper": certificate.upper,
-        "w_error": certificate.by_gap.radius,
+        # Balls can show that P − D is tiny, but not that it is 0.
+        "w_error": max(certificate.by_gap.radius, 0.0 if form.gram.rational else TINY**0.5),
         "shift": certificate.shift,
         "coef": [str(value) for value in coefficients(form, z)],
     }

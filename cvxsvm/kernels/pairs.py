@@ -9,9 +9,19 @@ from scipy.spatial.distance import cdist
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, dense, terms_per_row
 from cvxsvm.arithmetic.ball import gamma_n, round_up
-from cvxsvm.arithmetic.precise import Numbers, Precise, balls, exact, matrix_times
+from cvxsvm.arithmetic.precise import (
+    Numbers,
+    Precise,
+    balls,
+    exact,
+    matrix_times,
+    working_precision,
+)
 
 _TILE = 256
+_SPARE_BITS = (
+    20  # That may cancel in a distance. Past these the precision is raised, which is slower.
+)
 
 
 def dot(A: Points, B: Points) -> Matrix:
@@ -63,10 +73,13 @@ def precise_dot(A: Points, B: Points, numbers: Numbers = exact) -> Precise:
 
 def precise_squared_distances(A: Points, B: Points, factor: float = 1.0) -> Precise:
     """factor·‖x − z‖², from one product of matrices."""
-    x, z = map(balls, on_used_columns(A, B))
-    of_x, of_z = ((it * it).sum(axis=1, keepdims=True) * flint.arb(factor) for it in (x, z))
-    left = np.hstack([x * flint.arb(-2 * factor), of_x, np.ones_like(of_x)])
-    return matrix_times(left, np.hstack([z, np.ones_like(of_z), of_z]).T)
+    A, B = on_used_columns(A, B)
+    cancelling = int(np.frexp(factor * max(np.abs(A).max(), np.abs(B).max()) ** 2)[1])
+    with working_precision(flint.ctx.prec + max(cancelling - _SPARE_BITS, 0)):
+        x, z = balls(A), balls(B)
+        of_x, of_z = ((it * it).sum(axis=1, keepdims=True) * flint.arb(factor) for it in (x, z))
+        left = np.hstack([x * flint.arb(-2 * factor), of_x, np.ones_like(of_x)])
+        return matrix_times(left, np.hstack([z, np.ones_like(of_z), of_z]).T)
 
 
 def precise_by_column(A: Matrix, B: Matrix) -> Iterator[Precise]:

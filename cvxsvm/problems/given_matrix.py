@@ -1,21 +1,22 @@
 """A Gram matrix that no theorem vouches for: held whole, and proved semidefinite before it is used.
 
-The problem's K is the given matrix, symmetrised. If that cannot be proved semidefinite, but is so
-within the digits that it was stored with, a multiple of I is added: the shift.
+With G as given, the problem's matrix is exactly
 
-With a free intercept Σ coef = 0, so taking any mᵢ + mⱼ off each Kᵢⱼ changes nothing but b. A
-conditionally positive definite matrix is centred in that way, at its first row, in float64
-(Schölkopf, "The kernel trick for distances", 2000).
+    M = (G + Gᵀ)/2 − (mᵢ + mⱼ) + shift·I.
+
+The shift is 0 unless M is semidefinite only within the digits that G was stored with. The centre m
+is 0 unless G is only conditionally positive definite (Schölkopf, "The kernel trick for distances",
+2000). With a free intercept Σ coef = 0, so m changes nothing but b.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
 
 from cvxsvm._util.arrays import Frozen, Matrix, Points, Vector, dense, first_equal_row
 from cvxsvm._util.limits import require_memory
-from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, gamma_n, round_up
+from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, gamma_n, round_up, sum_with_error
 from cvxsvm.arithmetic.eigenvalues import eigenvalue_floor, floor_by_factor, is_exactly_semidefinite
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Precomputed
@@ -30,19 +31,30 @@ _MARGIN = 1 / 16  # The shift is this much more than needed, so that K is strict
 
 @dataclass(frozen=True, eq=False)
 class GivenMatrix(Frozen):
-    K: Matrix  # Positive semidefinite, taken as fractions. It includes the shift.
-    shift: float
-    # A model is evaluated by the given rows. That adds ‖w − w*‖ times this to the error of f.
-    extra_length: float
-    centre: Vector | None = None  # m. Each mᵢ is Kᵢ₀ less `level`.
+    G: Matrix
+    K: Matrix  # M in floats,
+    error: float  # with no entry off by more than this.
+    shift: float = 0.0
+    # A model is evaluated by the rows of G, which differ from those of M by some E. That adds up to
+    # `extra_length`·‖w − w*‖ to the error of f, and moves f by up to `mismatch`·max|coef|.
+    extra_length: float = 0.0
+    mismatch: float = 0.0
+    centre: Vector | None = None  # m. Each mᵢ is Gᵢ₀ less `level`, in floats.
     level: float = 0.0
     refusal: str = ""  # For a model that cannot use a centred matrix.
+
+
+def centred(values: Matrix, of_rows: Vector, of_columns: Vector) -> tuple[Matrix, float]:
+    """valuesᵢⱼ − (mᵢ + mⱼ), and a bound on the error of any entry."""
+    both, first = sum_with_error(of_rows[:, None], of_columns)
+    result, second = sum_with_error(values, -both)
+    return result, first + second
 
 
 def tested_matrix(kernel: Kernel, X: Points) -> GivenMatrix:
     n = X.shape[0]
     require_memory(
-        40 * n * n,
+        64 * n * n,
         f"Testing a {n:,} × {n:,} Gram matrix",
         "Use a kernel from cvxsvm.kernels, whose values are made a block at a time.",
     )
@@ -60,8 +72,8 @@ def tested_matrix(kernel: Kernel, X: Points) -> GivenMatrix:
             f"{K[j, i]:.17g}. Pass k(X, X) with the rows in the same order on both sides, or "
             "(K + K.T) / 2 if the difference is only noise."
         )
-    if found := _semidefinite(K, n * error):
-        return GivenMatrix(*found)
+    if found := _semidefinite(K, K, 0.0, n * error):
+        return found
 
     lowest, highest = scipy.linalg.eigvalsh(K)[[0, -1]]
     cause = (
@@ -72,13 +84,13 @@ def tested_matrix(kernel: Kernel, X: Points) -> GivenMatrix:
     typical = 2.0 ** np.frexp(np.abs(K.diagonal() - 2 * K[:, 0] + K[0, 0]).mean())[1]
     level = float(K[0, 0] + typical) / 2
     centre = K[:, 0] - level
-    if found := _semidefinite(K - np.add.outer(centre, centre), 4 * n * error):
+    if found := _semidefinite(K, *centred(K, centre, centre), 4 * n * error):
         cure = (
             "It is conditionally positive definite, which suffices only where Σ coef = 0. Use a "
             "free intercept; for one-class, add a large enough constant to K, which leaves f as "
             "it is."
         )
-        return GivenMatrix(*found, centre, level, f"{cause} {cure}")
+        return replace(found, centre=centre, level=level, refusal=f"{cause} {cure}")
     raise InvalidProblemError(
         f"{cause} If it was computed in low precision, recompute it in float64. If it comes from a "
         "sigmoid kernel, use rbf or poly instead."
@@ -98,31 +110,39 @@ def _stored_error(K: Matrix) -> float:
     return largest * max(error for error in errors if error <= _MOST_ERROR)
 
 
-def _semidefinite(given: Matrix, allowance: float) -> tuple[Matrix, float, float] | None:
-    """K, the shift and the extra length. None if an eigenvalue is further below 0 than allowed.
+def _semidefinite(G: Matrix, K: Matrix, error: float, allowance: float) -> GivenMatrix | None:
+    """K is G, or G centred to within `error`. None if an eigenvalue is below −`allowance`.
 
-    K differs from the given matrix by some E: the skew part, the shift, and what adding that loses.
-    With δ = β − β*, the given rows add Eδ to the error of f. If no eigenvalue of K is below λ, then
-    ‖δ‖ ≤ ‖w − w*‖/√λ. So the extra length is ‖E‖/√λ; after a shift, λ is `margin`.
+    With δ = β − β*, the rows of G add Eδ to the error of f. If no eigenvalue of M is below λ, then
+    ‖δ‖ ≤ ‖w − w*‖/√λ. So the extra length is ‖E‖/√λ.
     """
-    K, n = (given + given.T) / 2, len(given)
-    skew = float(round_up(np.linalg.norm(K - given))) if (given != K).any() else 0.0
-    rounding = gamma_n(n + 4) * float(np.abs(K.diagonal()).sum()) + TINY
-    distinct = np.arange(n) if skew else np.unique(first_equal_row(K))
+    n, skew = len(G), 0.0  # The largest row sum of |G − Gᵀ|/2, which bounds its norm too.
+    if (G != G.T).any():
+        skew, (twice, more) = (
+            round_up(np.abs(G - G.T).sum(axis=1).max() / 2),
+            sum_with_error(K, K.T),
+        )
+        K, error = twice / 2, round_up(error + more)
+    off = round_up(n * error) if error else 0.0  # How far that can move an eigenvalue.
+    rounding = gamma_n(n + 4) * float(np.abs(K.diagonal()).sum()) + off + TINY
+    distinct = np.arange(n) if skew else np.unique(first_equal_row(G))
     core = K if distinct.size == n else K[np.ix_(distinct, distinct)]
-    if (least := eigenvalue_floor(core, 2 * rounding + skew)) is not None and least > 0:
-        return K, 0.0, float(round_up(skew / np.sqrt(least))) if skew else 0.0
+    if (least := eigenvalue_floor(core, 2 * rounding + skew)) is not None and least > off:
+        extra_length = round_up(skew / np.sqrt(least - off)) if skew else 0.0
+        return GivenMatrix(G, K, error, 0.0, extra_length, skew)
 
     if (least := eigenvalue_floor(K, -2 * rounding)) is not None:
-        if not skew and is_exactly_semidefinite(core):
-            return K, 0.0, 0.0
+        if not error and is_exactly_semidefinite(core):
+            return GivenMatrix(G, K, error)
         least = max(least, floor_by_factor(K))
     elif eigenvalue_floor(K, -allowance - 2 * rounding) is not None:
         least = eigenvalue_floor(K, 1.01 * scipy.linalg.eigvalsh(K)[0] - 2 * rounding)
     if least is None:
         return None
-    lost = 2 * UNIT_ROUNDOFF * (np.abs(K.diagonal()).max() - least)  # In adding the shift.
-    margin = _MARGIN * (lost - least)
-    shift = float(round_up(lost - least + margin))
-    K[np.diag_indices(n)] += shift
-    return K, shift, float(round_up((shift + lost + skew) / np.sqrt(margin)))
+    # The floats of K should be semidefinite too, although adding the shift rounds.
+    needed = off - least + 2 * UNIT_ROUNDOFF * (np.abs(K.diagonal()).max() - least)
+    shift = float(round_up((1 + _MARGIN) * needed))
+    K, more = sum_with_error(K, shift * np.eye(n))
+    mismatch = round_up(shift + skew)
+    extra_length = round_up(mismatch / np.sqrt(_MARGIN * needed))
+    return GivenMatrix(G, K, error + more, shift, extra_length, mismatch)

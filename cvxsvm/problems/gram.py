@@ -19,10 +19,11 @@ from cvxsvm._util.arrays import (
 )
 from cvxsvm._util.display import Rows
 from cvxsvm._util.validation import as_points, column_names
+from cvxsvm.arithmetic.ball import Ball
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear, Precomputed
 from cvxsvm.kernels.tiles import TILE, GaussianTiles, tiles_of
-from cvxsvm.problems.given_matrix import GivenMatrix, tested_matrix
+from cvxsvm.problems.given_matrix import GivenMatrix, centred, tested_matrix
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ class Gram(Frozen):
             kernel.check_domain(X)
             return Gram(kernel, X, names, None, kernel.diagonal(X))
         given = tested_matrix(kernel, X)
-        return Gram(kernel, X, names, given, given.K.diagonal().copy())
+        return Gram(kernel, X, names, given, Ball(given.K.diagonal(), given.error).upper)
 
     @property
     def X(self) -> Points:
@@ -63,6 +64,10 @@ class Gram(Frozen):
         return 0.0 if self.given is None else self.given.extra_length
 
     @property
+    def mismatch(self) -> float:
+        return 0.0 if self.given is None else self.given.mismatch
+
+    @property
     def centre(self) -> Vector | None:
         return None if self.given is None else self.given.centre
 
@@ -79,7 +84,9 @@ class Gram(Frozen):
 
     def originals(self) -> Indices:
         """For each row, the first row at exactly the same point."""
-        return first_equal_row(self.X if self.given is None else self.given.K)
+        if self.mismatch:  # Then the matrix is definite.
+            return np.arange(self.size)
+        return first_equal_row(self.X if self.given is None else self.given.G)
 
     def block(self, rows: Indices, columns: Indices) -> Matrix:
         if self.given is not None:
@@ -88,12 +95,18 @@ class Gram(Frozen):
 
     def cross(self, Z: Points, columns: Indices) -> Matrix:
         """k(z, xⱼ) for new points, centred as K is."""
+        return self.cross_with_error(Z, columns)[0]
+
+    def cross_with_error(self, Z: Points, columns: Indices) -> tuple[Matrix, float]:
+        """The same, and what the centring may have added to the error of an entry."""
         values = self.as_given(Z, columns)
-        if (given := self.given) is None or given.centre is None:
-            return values
-        return values - (
-            self.as_given(Z, np.zeros(1, np.intp)) - given.level + given.centre[columns]
-        )
+        if self.centre is None:
+            return values, 0.0
+        return centred(values, self.centre_at(Z), self.centre[columns])
+
+    def centre_at(self, Z: Points) -> Vector:
+        assert self.given is not None
+        return self.as_given(Z, np.zeros(1, np.intp))[:, 0] - self.given.level
 
     def as_given(self, Z: Points, columns: Indices) -> Matrix:
         if isinstance(self.kernel, Precomputed):

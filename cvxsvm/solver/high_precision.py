@@ -40,6 +40,7 @@ MOST_ROWS = 1000  # That the active-set method works on at once. It holds their 
 MOST_FREE = 600  # In a larger problem. Each step costs the square of this, and there are as many.
 MOST_VALUES = 200_000_000  # Of a kernel, for one certificate: some minutes.
 
+_LEAST_KERNEL = 1e-100  # ‖w‖² is about this size or less, and its error must stay above 1e-300.
 _REFINEMENT_BITS, _LADDER = 128, (256, 512, 1024, HIGHEST_BITS)
 _MOST_CORRECTIONS = 6  # Each gains three to nine digits.
 _MOST_PASSES = 8  # Of the active-set method at one precision, each over other rows.
@@ -66,7 +67,7 @@ class HighPrecision:
     def __iter__(self) -> Iterator[Solution]:
         form, certificate = self._form, self._best.certificate
         yield from self._exact()
-        if limit := self._too_large_to_refine():
+        if limit := self._limit_of_refinement():
             self.limit = limit
             return
         if form.loss.smooth:  # Each copy of a constraint then has a slope of its own.
@@ -101,10 +102,15 @@ class HighPrecision:
                     break
             yield from self._exact()
 
-    def _too_large_to_refine(self) -> str:
+    def _limit_of_refinement(self) -> str:
         form, certificate = self._form, self._best.certificate
         a, rows = certificate.multipliers, np.unique(form.rows).size
         free, support = np.count_nonzero((a > 0) & (a < form.U)), np.count_nonzero(a)
+        if (size := abs(form.gram.X).max()) and form.gram.diagonal.max() < _LEAST_KERNEL:
+            return (
+                f"No value in X exceeds {size:.0e}, and more bits need a kernel value of "
+                f"{_LEAST_KERNEL:.0e} or more: bounds are floats, which would underflow."
+            )
         if rows <= MOST_ROWS or prefers_features(form.gram):
             return ""
         if not certificate.meets(_NEAR_OPTIMUM):
@@ -299,18 +305,16 @@ def _settled(form: StandardForm, z: Rationals, bounds: Vector) -> Rationals:
 
 
 def _with_the_same_zero(form: StandardForm) -> StandardForm | None:
-    """A rational problem that has w* = 0 if this one has, and then the same optimal multipliers.
+    """A rational problem whose optimum is this one's too, if it has w = 0.
 
-    Under every strictly positive definite kernel, w = 0 means that the coefficients of each point
-    cancel. So the kernel that is 1 on equal points and 0 elsewhere can stand in.
+    If the coefficients of each point cancel, then w = 0; and under a strictly positive definite
+    kernel, only then. So the kernel that is 1 on equal points and 0 elsewhere can stand in.
     """
     gram = form.gram
     if gram.rational:
         return form
     points = gram.originals()
-    if not gram.kernel.strictly_positive_definite or (
-        not form.regression and np.unique(points).size == gram.size
-    ):
+    if not form.regression and np.unique(points).size == gram.size:
         return None
     indicators = sp.csr_array((np.ones(gram.size), (np.arange(gram.size), points)))
     return replace(form, gram=Gram.of(Linear(), indicators))

@@ -9,7 +9,7 @@ from typing import Any, overload
 import numpy as np
 
 from cvxsvm.certificate.certify import F_TOL, TOL
-from cvxsvm.errors import NotCertifiedError
+from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.formulations import Formulation
 from cvxsvm.formulations.audit import audit
 from cvxsvm.problems import HasAnswer, Problem, SVCProblem, as_problem
@@ -155,8 +155,10 @@ def _cure(best: Solution, monitor: Monitor, misses: dict[str, float]) -> str:
         return "Raise f_tol, or pass f_tol=None for the optimal value alone."
     if problem.divides:  # A C-SVC's solution is that of a ν-SVC with ν = Σα/ΣCᵢ, and ρ = 1/C.
         C = 1 / (_THIN_MARGIN * float(np.median(problem.form.gram.diagonal) or 1.0))
-        same = SVCProblem(problem.form.gram, problem.y, C=C, sample_weight=problem.sample_weight)
-        with suppress(NotCertifiedError):
+        with suppress(NotCertifiedError, InvalidProblemError):
+            same = SVCProblem(
+                problem.form.gram, problem.y, C=C, sample_weight=problem.sample_weight
+            )
             found = solve(same, f_tol=None, time_limit=monitor.remaining, progress=False)
             nu = min(math.ceil(100 * found.alpha.sum() / same.caps.sum()) / 100, 1.0)
             if nu > problem.arguments()["nu"] and not found.certificate.w_is_zero:

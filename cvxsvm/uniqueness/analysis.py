@@ -27,9 +27,21 @@ def analyze_uniqueness(solution: Solution | Problem) -> Uniqueness:
         for proof in PROOFS:
             if wanted := set(QUESTIONS) - findings.keys():
                 findings = proof(solution, wanted) | findings
+    if solution.problem.form.gram.centre is not None:
+        findings |= _b_with_the_centre(findings)
     return Uniqueness(
         solution, {it: findings.get(it) or _undecided(solution, it) for it in QUESTIONS}
     )
+
+
+def _b_with_the_centre(findings: Findings) -> Findings:
+    """The proofs concern b + m·β, where m centres the matrix. So b itself may vary with α."""
+    b, dual = (findings.get(it, Finding(None, "")) for it in QUESTIONS[:2])
+    if b.value is not True or dual.value is True:
+        return {}
+    return {
+        "b_unique": Finding(None, "it is unique for each α, but may differ from one to another")
+    }
 
 
 def _undecided(solution: Solution, question: Question) -> Finding:

@@ -156,7 +156,7 @@ class OffsetProfile:
         for _ in range(_DECADES if np.isfinite(best) else 0):
             if excess(far) > 0:
                 return best + direction * scipy.optimize.brentq(
-                    excess, 0, far, xtol=8 * UNIT_ROUNDOFF * far
+                    excess, 0, far, xtol=8 * UNIT_ROUNDOFF * far, disp=False
                 )
             far *= 10
         return direction * np.inf

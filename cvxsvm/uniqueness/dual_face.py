@@ -63,7 +63,8 @@ class FloatFace:
                     low, high = np.minimum(low, coef), np.maximum(high, coef)
         ranges = np.column_stack([low, high])
         negligible = _ROUNDING * np.minimum(form.C[self.movable], program.unit)[:, None]
-        ranges[rows] = np.where(np.abs(ranges[rows]) > negligible, ranges[rows], 0.0)
+        stays = (np.abs(ranges[rows]) > negligible) | (low == high)[rows, None]
+        ranges[rows] = np.where(stays, ranges[rows], 0.0)
         return ranges
 
 

@@ -1,5 +1,6 @@
 """What `analyze_uniqueness` returns."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,6 +16,7 @@ from cvxsvm.problems import Answer, Point, SVCProblem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.backends import exclusive
 from cvxsvm.uniqueness.burges_crisp import Condition, OffsetProfile, conditions
+from cvxsvm.uniqueness.dual_face import Unsolved
 from cvxsvm.uniqueness.proofs import Findings, by_fractions, by_local_bound
 
 _CASES = {
@@ -185,9 +187,11 @@ class Uniqueness(Reportable):
             point = solution.problem.to_point(solution.answer)
             other = Point.at(point.coef, point.w, pair.offsets + moves)
             return Answer(**solution.problem.from_point(other))
-        if self.dual_unique is not False or face is None or (coef := face.other_point()) is None:
-            return None
-        return replace(solution.answer, coef=coef / solution.divisor, exact=None)
+        with suppress(Unsolved):
+            if self.dual_unique is False and face and (coef := face.other_point()) is not None:
+                point = replace(solution.problem.to_point(solution.answer), coef=coef)
+                return Answer(**solution.problem.from_point(point))
+        return None
 
     def title(self) -> str:
         return _TITLES[self.case]
