@@ -406,10 +406,12 @@ def test_edges_of_more_bits():
     assert far.objective == pytest.approx(4 / 3, rel=1e-15)
     zero = solve(OneClassProblem([[0], [1]], kernel=cvxsvm.kernels.Linear() * RBF(1.0)))
     assert zero.coef.tolist() == [1, 0]
-    with pytest.raises(cvxsvm.NotCertifiedError, match="need a kernel value of 1e-100"):
+    with pytest.raises(cvxsvm.NotCertifiedError, match="need a kernel value of 1e-130"):
         solve(SVCProblem([[0], [1e-200]], [0, 1]))
 
 
-def test_a_small_multiplier_beside_huge_ones_is_still_essential():
+def test_a_small_multiplier_beside_huge_ones_is_not_taken_for_zero():
     problem = SVRProblem([[0], [1], [5], [5]], [1, -1, 3, -3], C=1e10, epsilon=0, kernel=RBF(1.0))
-    assert set(cvxsvm.analyze_uniqueness(problem).support_kinds) == {"essential"}
+    found = cvxsvm.analyze_uniqueness(problem)
+    assert set(found.support_kinds) <= {"essential", "undecided"}
+    assert found.alpha_ranges[0] == pytest.approx(1 / (1 - np.exp(-1)))

@@ -40,7 +40,7 @@ MOST_ROWS = 1000  # That the active-set method works on at once. It holds their 
 MOST_FREE = 600  # In a larger problem. Each step costs the square of this, and there are as many.
 MOST_VALUES = 200_000_000  # Of a kernel, for one certificate: some minutes.
 
-_LEAST_KERNEL = 1e-100  # ‖w‖² is about this size or less, and its error must stay above 1e-300.
+_LEAST_KERNEL = 1e-130  # ‖w‖² is about this size or less, and its error must stay above 1e-300.
 _REFINEMENT_BITS, _LADDER = 128, (256, 512, 1024, HIGHEST_BITS)
 _MOST_CORRECTIONS = 6  # Each gains three to nine digits.
 _MOST_PASSES = 8  # Of the active-set method at one precision, each over other rows.

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.display import show_vector
+from cvxsvm.arithmetic.ball import TINY
 from cvxsvm.arithmetic.rational import Rationals, echelon_form, nearest_floats
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.errors import InfeasibleError
@@ -85,7 +86,7 @@ def _meeting_weights(
         features = features - features.mean(axis=0)
     columns = sp.csr_array(features.T * form.signs)
     sizes = dense(abs(columns).max(axis=1)).ravel()
-    columns = sp.diags_array(1 / sizes[sizes > 0]) @ columns[sizes > 0]
+    columns = sp.diags_array(1 / np.maximum(sizes[sizes > 0], TINY)) @ columns[sizes > 0]
     system = sp.vstack([columns, sp.csr_array([with_intercept * form.signs, np.ones(form.size)])])
     target = np.append(np.zeros(system.shape[0] - 1), 2.0)
     options = {"primal_feasibility_tolerance": _LP_TOLERANCE, "time_limit": seconds}

@@ -10,7 +10,7 @@ import highspy
 import numpy as np
 import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector
 from cvxsvm.errors import NotCertifiedError
 from cvxsvm.problems import StandardForm
 
@@ -61,11 +61,17 @@ class FloatFace:
                 if (most[row] - high[row] if sign > 0 else low[row] - least[row]) > noise:
                     coef = program.maximiser(sign * (rows == row))
                     low, high = np.minimum(low, coef), np.maximum(high, coef)
+        # An end that is rounding beside the other one is 0.
         ranges = np.column_stack([low, high])
-        negligible = _ROUNDING * np.minimum(form.C[self.movable], program.unit)[:, None]
-        stays = (np.abs(ranges[rows]) > negligible) | (low == high)[rows, None]
-        ranges[rows] = np.where(stays, ranges[rows], 0.0)
-        return ranges
+        ranges[rows] *= np.abs(ranges[rows]) > _ROUNDING * np.abs(ranges[rows, ::-1])
+        return ranges + 0.0
+
+    def doubtful(self, ranges: Matrix) -> Mask:
+        """The rows that may be support vectors by rounding alone."""
+        form, size = self.form, np.abs(ranges).max(axis=1)[self.form.rows]
+        small = size <= _ROUNDING * np.minimum(form.C, self.multipliers.max())
+        open_to_doubt = (size > 0) | np.isin(np.arange(form.size), self.movable)
+        return form.by_row(1.0 * (small & open_to_doubt)) > 0
 
 
 class Unsolved(NotCertifiedError):

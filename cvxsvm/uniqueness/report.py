@@ -16,7 +16,7 @@ from cvxsvm.problems import Answer, Point, SVCProblem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.backends import exclusive
 from cvxsvm.uniqueness.burges_crisp import Condition, OffsetProfile, conditions
-from cvxsvm.uniqueness.dual_face import Unsolved
+from cvxsvm.uniqueness.dual_face import FloatFace, Unsolved
 from cvxsvm.uniqueness.proofs import Findings, by_fractions, by_local_bound
 
 _CASES = {
@@ -137,7 +137,10 @@ class Uniqueness(Reportable):
             for proof in (by_local_bound, by_fractions) if dual.value else ():
                 dual = dual if dual.face else proof(solution).get("dual_unique", dual)
             if dual.face is not None:
-                return dual.face.ranges(), np.zeros(coef.size, bool)
+                ranges, exact = dual.face.ranges(), np.zeros(coef.size, bool)
+                return ranges, dual.face.doubtful(ranges) if isinstance(
+                    dual.face, FloatFace
+                ) else exact
         # All that is left is what the certificate proves: which rows lie clear of the margin.
         low, high = certificate.optimal_set.residuals()
         unplaced = form.by_row(1.0 * ~((low > 0) | (high < 0))) > 0
