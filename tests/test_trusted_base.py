@@ -28,6 +28,7 @@ from cvxsvm.certificate.local_bound import least_eigenvalue, least_eigenvalue_pr
 from cvxsvm.certificate.model_error import OptimalSet
 from cvxsvm.kernels import RBF, Kernel, Linear, Polynomial
 from cvxsvm.problems.answer import Exact
+from cvxsvm.problems.given_matrix import centred
 from cvxsvm.problems.gram import Gram
 
 U = Fraction(1, 2**53)
@@ -624,3 +625,27 @@ def test_a_nu_svc_divided_by_the_wrong_margin_has_that_error(rho):
     assert known.w_error() >= abs(1 / rho - 1)
     # An error of 1 before the division may be divided by the true margin, 1.
     assert known.returned_error(1.0, 0.0) >= 1
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_there_is_no_local_bound_if_a_row_that_is_left_out_would_cross(sign, monkeypatch):
+    monkeypatch.setattr(guesses, "near_margin", lambda r, *_: np.zeros(r.mid.size, bool))
+    inside = SVCProblem([[-1], [1], [0.9]], sign * np.array([-1, 1, 1]), C=9)
+    assert local_bound(certify(inside, Answer(alpha=[0.5, 0.5, 0], b=0)).pair) is None
+    # The second row is clear of the margin at w = 1.1, but not at 1, which is best for the first.
+    clear = SVCProblem([[1], [-0.95]], sign * np.array([1, -1]), C=9, intercept="none")
+    assert local_bound(certify(clear, Answer(alpha=[1.1, 0], b=0)).pair) is None
+
+
+def test_the_rounding_of_a_centred_matrix_is_allowed_for():
+    x, coef = np.array([1e9, 0.1, 0.2, 0.4]), np.array([0, 1.0, -1, 0])
+    gram = Gram.of(cvxsvm.kernels.Precomputed(), G := -np.abs(x[:, None] - x))
+    M = exactly(G) - np.add.outer(exactly(gram.centre), exactly(gram.centre))
+    assert holds(kernel_bounds.expand(gram, coef), M @ exactly(coef))
+    # With a small entry of M beside a large centre, only the centring's own error can cover it.
+    values, error = centred(np.array([[2e9 + 0.25]]), np.array([1e9 + 2.0**-23]), np.array([1e9]))
+    assert abs(Fraction(values[0, 0]) - Fraction(0.25 - 2.0**-23)) <= error
+    rough = replace(
+        gram, given=replace(gram.given, K=gram.given.K + np.diag([0, 1.0, 0, 0]), error=1.1)
+    )
+    assert holds(kernel_bounds.expand(rough, coef), M @ exactly(coef))
