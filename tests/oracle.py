@@ -15,6 +15,10 @@ from cvxsvm.kernels import RBF, Linear, Polynomial, Precomputed
 BITS = 600
 
 
+class NotConverged(Exception):
+    """Even this many bits do not resolve the problem."""
+
+
 def numbers(values):
     return np.frompyfunc(arb, 1, 1)(np.array(values, float))
 
@@ -103,7 +107,7 @@ def interior_point(Q, p, A, e, U, digits):
         shrink, left = 0.3 if length < 0.7 else 0.02, left * (1 - length)
         a, low, high = (mid(x + d * length) for x, d in ((a, d_a), (low, d_low), (high, d_high)))
         t = t + d_t * length
-    raise AssertionError("The oracle did not converge.")
+    raise NotConverged
 
 
 def faults(solution, optimum):

@@ -3,7 +3,7 @@
 import io
 import time
 from collections import Counter
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 
 import numpy as np
 import oracle
@@ -54,8 +54,11 @@ def outcome(problem, path, most_for_oracle):
         return "wrong: refused" if n <= MOST_ROWS_SOLVED else "refused, large", 0.0
     seconds = (time.perf_counter() - start) * (n <= MOST_ROWS_SOLVED)
     faults = [] if is_verified(solution, path) else ["verify"]
-    if by_oracle := problem.form.size <= most_for_oracle:
-        faults += oracle.faults(solution, oracle.optimum_of(problem))
+    by_oracle = None
+    with suppress(oracle.NotConverged):
+        by_oracle = problem.form.size <= most_for_oracle and oracle.optimum_of(problem)
+    if by_oracle:
+        faults += oracle.faults(solution, by_oracle)
     elif n <= MOST_ROWS_SOLVED:
         faults += against_a_finer_solution(solution, path)
     if n <= MOST_ROWS_SOLVED:

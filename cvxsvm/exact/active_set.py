@@ -21,8 +21,8 @@ from cvxsvm.errors import InfeasibleError
 from cvxsvm.exact.program import ExactProgram, Optimum, feasible_near
 
 # The budget counts operations in Python, of about a microsecond. In that time FLINT multiplies
-# this many words, and a step deals with a fraction of this many bits.
-_WORD_PRODUCTS, _MICROSECOND_BITS = 30, 300
+# this many words, a step deals with a fraction of this many bits, and a solve with one of so many.
+_WORD_PRODUCTS, _MICROSECOND_BITS, _SOLVED_BITS = 30, 300, 75
 
 
 def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Optimum:
@@ -35,6 +35,8 @@ def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Opti
     while True:
         basis = _basis(program, z, tau, budget)
         budget.spend((size + basis.size**2) * (basis.size + 10) * words / _WORD_PRODUCTS)
+        held = max((it.height_bits() for it in np.delete(z, basis) + ZERO), default=0)
+        budget.spend(basis.size * (held / _SOLVED_BITS) ** 2)  # They enter the right-hand side.
         direction = _direction(program, z, tau, basis)
         if direction is None:
             return Optimum.verified(program, z)
