@@ -35,6 +35,7 @@ def maximise(program: ExactProgram, multipliers: Vector, budget: Budget) -> Opti
     while True:
         basis = _basis(program, z, tau, budget)
         budget.spend((size + basis.size**2) * (basis.size + 10) * words / _WORD_PRODUCTS)
+        budget.spend(2 * basis.size * program.columns(basis.size))  # H and g, from the rows.
         held = max((it.height_bits() for it in np.delete(z, basis) + ZERO), default=0)
         budget.spend(basis.size * (held / _SOLVED_BITS) ** 2)  # They enter the right-hand side.
         direction = _direction(program, z, tau, basis)
