@@ -1,11 +1,12 @@
 """How `check` fares on healthy fits and on planted bugs: the tables of docs/checking.md.
 
-Usage: python benchmarks/checking.py [healthy] [bugs]
+Usage: python benchmarks/checking.py [healthy] [bugs] [seconds]
 """
 
 import sys
+import time
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import product
 from pathlib import Path
 
@@ -15,10 +16,12 @@ from sklearn import datasets, preprocessing, svm
 import cvxsvm
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from planted import BUGS, libsvm, primal_part
+from bugs import BUGS, forms_of
+from planted import QP_SOLVERS, interior_point, libsvm
 
 COSTS = (0.01, 0.1, 1, 10, 100, 1000)
 KERNELS = ("linear", "rbf")
+NO_CLAIM = ("not_converged", "unexplained", "infeasible")  # These name no other problem.
 
 
 def two_class_sets():
@@ -57,9 +60,20 @@ def healthy_fits():
         yield cvxsvm.NuSVRProblem(X, y, C=C, kernel=kernel)
 
 
-def liblinear_fits():
+def libsvm_fits():
+    return ((problem, libsvm(problem)) for problem in healthy_fits())
+
+
+def qp_fits(solver):
+    """One problem in five, since these solvers are slow."""
+    for problem in list(healthy_fits())[::5]:
+        yield problem, interior_point(problem, solver)
+
+
+def linear_svc_fits():
+    """At the defaults. A fit that warns of its own failure is left out."""
     for (X, y), C, loss in product(two_class_sets(), COSTS, ("hinge", "squared_hinge")):
-        model = svm.LinearSVC(C=C, loss=loss, tol=1e-6, max_iter=50_000, random_state=0)
+        model = svm.LinearSVC(C=C, loss=loss, random_state=0)
         with warnings.catch_warnings(action="ignore"):
             model.fit(X, y)
         if model.n_iter_ < model.max_iter:
@@ -68,58 +82,57 @@ def liblinear_fits():
 
 
 def healthy():
-    verdicts = defaultdict(Counter)
-    kernel_fits = ((problem, libsvm(problem)) for problem in healthy_fits())
-    for library, fits in (("LIBSVM", kernel_fits), ("LIBLINEAR", liblinear_fits())):
-        for problem, answer in fits:
-            report = cvxsvm.check(problem, answer)
-            verdicts[library, problem.name][report.verdict] += 1
+    libraries = {"LIBSVM": libsvm_fits(), "`LinearSVC`": linear_svc_fits()}
+    libraries |= {name: qp_fits(QP_SOLVERS[name]) for name in ("CVXOPT", "Clarabel", "PIQP")}
+    for library, fits in libraries.items():
+        reports = [cvxsvm.check(problem, answer) for problem, answer in fits]
+        passed = [report for report in reports if report.ok]
+        unsolved = sum(report.f_error is None for report in passed)
+        print(f"| {library} | {len(reports)} | {len(passed)} | {unsolved} |", flush=True)
+        for report in reports:
             if not report.ok:
-                print(report.title(), report.summary(), *report.measures[1:], sep="; ")
-    for (library, name), counts in verdicts.items():
-        print(f"| {library} | {name} | {dict(counts)} |")
+                missed = [f"{it.name} {it}" for it in report.measures if it.verdict != "pass"]
+                print("  ", report.title(), report.summary(), *missed, sep="; ", file=sys.stderr)
+
+
+def planted(bug):
+    for (X, y), kernel, C in product(two_class_sets(), bug.kernels, (0.01, 1, 100)):
+        problem = bug.problem(X[:200], y[:200], C, kernel)
+        for form, answer in forms_of(bug, bug.solver(problem)).items():
+            yield form, problem, answer
 
 
 def bugs():
-    for name, (solver, cause) in BUGS.items():
+    """Of the answers: how many fail, get a right first cause, and get a cause that is false."""
+    total, columns = Counter(), list(product("αw", ("answers", "fail", "named", "false")))
+    for name, bug in BUGS.items():
         counts = Counter()
-        for (X, y), kernel, C in product(two_class_sets(), KERNELS, COSTS[:5]):
-            if "gamma" in name and kernel == "linear":
-                continue
-            X, y = X[:300], y[:300]
-            weights = weights_for(y) if "weights" in name else None
-            problem = cvxsvm.SVCProblem(X, y, C=C, kernel=kernel, sample_weight=weights)
-            answer = solver(problem)
-            forms = {"dual": answer}
-            healthy = libsvm(problem)
-            if kernel == "linear" and cvxsvm.check(problem, primal_part(problem, healthy)):
-                forms["primal"] = primal_part(problem, answer)
-            for form, given in forms.items():
-                report = cvxsvm.check(problem, given)
-                counts[form, "fits"] += 1
-                counts[form, "caught"] += not report.ok
-                counts[form, "named"] += [c.code for c in report.causes[:1]] == [cause]
-                if form == "dual" and report.ok:
-                    counts[form, "missed"] += not _is_harmless(problem, answer, healthy)
-        dual, primal = (
-            " / ".join(str(counts[form, key]) for key in ("fits", "caught", "named"))
-            for form in ("dual", "primal")
-        )
-        print(f"| {name} | {dual} | {counts['dual', 'missed']} | {primal} |")
+        for form, problem, answer in planted(bug):
+            report = cvxsvm.check(problem, answer)
+            codes = [cause.code for cause in report.causes]
+            counts[form, "answers"] += 1
+            counts[form, "fail"] += not report.ok
+            counts[form, "named"] += bool(codes) and codes[0] in bug.causes
+            counts[form, "false"] += bool({*codes} - {*bug.causes, *NO_CLAIM})
+        total += counts
+        print("|", name, *(f"| {counts[it]}" for it in columns), "|", flush=True)
+    print("| In all", *(f"| {total[it]}" for it in columns), "|")
 
 
-def _is_harmless(problem, answer, healthy):
-    """Whether f is no further from an optimal one than the healthy fit's is, plus 0.02."""
-    best, K = cvxsvm.solve(problem), problem.gram()
-    low, high = best.b + best.certificate.optimal_set.offsets()[0]
-
-    def error(fit):
-        g = (K if fit.support is None else K[:, fit.support]) @ fit.coef
-        return np.abs(g + fit.b - K @ best.coef - np.clip(fit.b, low, high)).max()
-
-    return error(answer) <= error(healthy) + 0.02
+def seconds():
+    """The slowest diagnoses at 1,000 rows."""
+    X, y = datasets.make_classification(1000, 20, flip_y=0.05, random_state=0)
+    found = []
+    for name, bug in BUGS.items():
+        for kernel in bug.kernels:
+            problem = bug.problem(X, y, 1.0, kernel)
+            for form, answer in forms_of(bug, bug.solver(problem)).items():
+                start = time.perf_counter()
+                cvxsvm.check(problem, answer)
+                found.append((round(time.perf_counter() - start, 2), name, kernel, form))
+    print(*sorted(found)[-5:], f"median {np.median([it[0] for it in found])}", sep="\n")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("healthy", "bugs"):
-        {"healthy": healthy, "bugs": bugs}[part]()
+    for part in sys.argv[1:] or ("healthy", "bugs", "seconds"):
+        {"healthy": healthy, "bugs": bugs, "seconds": seconds}[part]()

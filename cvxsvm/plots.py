@@ -7,8 +7,10 @@ import numpy as np
 
 from cvxsvm._util.arrays import Matrix, dense
 from cvxsvm._util.limits import require_extra
-from cvxsvm.checking.conditions import FEASIBLE
+from cvxsvm.certificate.diagnostics import AT_BOUND
+from cvxsvm.checking import wording
 from cvxsvm.checking.evaluation import Evaluation
+from cvxsvm.checking.marks import KKT_TOL, Marks
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import (
@@ -151,21 +153,20 @@ def _mark_optima(
 
 @np.errstate(all="ignore")
 def margins(
-    problem: Problem, answer: HasAnswer, ax: "Axes | None" = None, *, kkt_tol: float = 2e-3
+    problem: Problem, answer: HasAnswer, ax: "Axes | None" = None, *, kkt_tol: float = KKT_TOL
 ) -> "Axes":
-    """At an optimum every row lies on the line. Rows that `check` would object to are crossed."""
-    case = Evaluation(as_problem(problem), as_answer(answer), kkt_tol, None)
-    form, r = problem.form, case.certificate.residuals
-    a = case.multipliers if case.is_dual else case.certificate.multipliers
-    outside_box = (a < -FEASIBLE * np.abs(a).max()) | (a > (1 + FEASIBLE) * form.U)
-    wrong = ~(case.violations <= case.tolerance) | outside_box if case.is_dual else outside_box
+    """At an optimum every row lies on the line. Those that miss it by `kkt_tol` are crossed."""
+    case = Evaluation(as_problem(problem, convex=False), as_answer(answer), Marks.of(kkt_tol))
+    form, r, a = problem.form, case.own.residuals, wording.multipliers(case)
+    outside_box = (a < -AT_BOUND * np.abs(a).max()) | (a > (1 + AT_BOUND) * form.U)
+    wrong = ~(wording.violations(case) <= 1) | outside_box if case.is_dual else outside_box
     if form.regression:
         edge, x_label = 0.0, "distance inside the tube"
     elif isinstance(problem, OneClassProblem):
         edge, x_label = 0.0, "f(x)"
     else:
         edge, x_label = 1.0, "margin y·f(x)"
-    x, y = edge - r / case.margin, a if form.hard else a / form.C
+    x, y = edge - r / case.divisor, a if form.hard else a / form.C
 
     ax = axes(ax)
     left, right = np.nanmin([*x, edge]), np.nanmax([*x, edge])

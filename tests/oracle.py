@@ -49,36 +49,65 @@ class Optimum:
     w: list[Fraction] | None
 
 
-def optimum_of(problem, digits=130):
+@dataclass
+class Dual:
+    """Maximise p·a − ½aᵀQa with Aa = e and 0 ≤ a ≤ U. Constraint j has a row and a sign."""
+
+    K: np.ndarray
+    sigma: arb
+    rows: np.ndarray
+    s: np.ndarray
+    C: np.ndarray
+    ridge: np.ndarray
+    p: np.ndarray
+    A: np.ndarray
+    e: list
+    U: np.ndarray | None
+
+    @property
+    def Q(self):
+        K = (self.K + self.sigma * self.sigma)[np.ix_(self.rows, self.rows)]
+        return K * np.outer(self.s, self.s) + np.diag(self.ridge)
+
+    def coef(self, a):
+        return (self.s * a).reshape(-1, len(self.K)).sum(axis=0)
+
+    def solved(self, digits=130):
+        return interior_point(self.Q, self.p, self.A, self.e, self.U, digits)
+
+
+def dual_of(problem):
+    X, n = numbers(problem.X), problem.X.shape[0]
+    K, u = kernel_matrix(problem.kernel, X), numbers(problem.sample_weight)
+    sigma = arb(problem.intercept_scaling if problem.intercept == "penalized" else 0)
+    C = u * getattr(problem, "C", 1.0)
+    if isinstance(problem, cvxsvm.SVRProblem | cvxsvm.NuSVRProblem):
+        rows, s = np.tile(np.arange(n), 2), np.repeat([1, -1], n).astype(object)
+        p = s * numbers(problem.y)[rows] - getattr(problem, "epsilon", 0.0)
+    else:
+        rows, s = np.arange(n), problem.signs.astype(int).astype(object)
+        p = numbers(np.full(n, 1.0 * isinstance(problem, cvxsvm.SVCProblem)))
+    A, e = ([s], [0]) if problem.intercept == "free" else ([], [])
+    if isinstance(problem, cvxsvm.OneClassProblem):
+        e = [C.sum() * problem.nu]
+    elif hasattr(problem, "nu"):
+        A, e = [s, s * s], [0, C.sum() * problem.nu]
+    U, ridge = C[rows] if getattr(problem, "C", 1) < np.inf else None, 0 * p
+    if U is not None and problem.loss == "squared_hinge":
+        ridge, U = 1 / (2 * U), None
+    return Dual(K, sigma, rows, s, C[rows], ridge, p, np.array(A, object).reshape(-1, s.size), e, U)
+
+
+def optimum_of(problem):
     with ctx.workprec(BITS):
-        X, n = numbers(problem.X), problem.X.shape[0]
-        K, u = kernel_matrix(problem.kernel, X), numbers(problem.sample_weight)
-        sigma = arb(problem.intercept_scaling if problem.intercept == "penalized" else 0)
-        C = u * getattr(problem, "C", 1.0)
-        if isinstance(problem, cvxsvm.SVRProblem | cvxsvm.NuSVRProblem):
-            rows, s = np.tile(np.arange(n), 2), np.repeat([1, -1], n).astype(object)
-            p = s * numbers(problem.y)[rows] - getattr(problem, "epsilon", 0.0)
-        else:
-            rows, s = np.arange(n), problem.signs.astype(int).astype(object)
-            p = numbers(np.full(n, 1.0 * isinstance(problem, cvxsvm.SVCProblem)))
-        A, e = ([s], [0]) if problem.intercept == "free" else ([], [])
-        if isinstance(problem, cvxsvm.OneClassProblem):
-            e = [C.sum() * problem.nu]
-        elif hasattr(problem, "nu"):
-            A, e = [s, s * s], [0, C.sum() * problem.nu]
-
-        Q = (K + sigma * sigma)[np.ix_(rows, rows)] * np.outer(s, s)
-        U = C[rows] if getattr(problem, "C", 1) < np.inf else None
-        if U is not None and problem.loss == "squared_hinge":
-            Q, U = Q + np.diag(1 / (2 * U)), None
-        a, t = interior_point(Q, p, np.array(A, object).reshape(-1, s.size), e, U, digits)
-
-        coef = (s * a).reshape(-1, n).sum(axis=0)
-        b = t[0] if len(t) else sigma * sigma * coef.sum()
+        dual, X = dual_of(problem), numbers(problem.X)
+        a, t = dual.solved()
+        coef = dual.coef(a)
+        b = t[0] if len(t) else dual.sigma * dual.sigma * coef.sum()
         rho = -t[1] if isinstance(problem, cvxsvm.NuSVCProblem) else 1
         w = [fraction(it / rho) for it in coef @ X] if isinstance(problem.kernel, Linear) else None
-        f = [fraction(it / rho) for it in K @ coef + b]
-        return Optimum(fraction(p @ a - a @ Q @ a / 2), f, w)
+        f = [fraction(it / rho) for it in dual.K @ coef + b]
+        return Optimum(fraction(dual.p @ a - a @ dual.Q @ a / 2), f, w)
 
 
 def interior_point(Q, p, A, e, U, digits):

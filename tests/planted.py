@@ -1,19 +1,21 @@
-"""Solvers that share no code with cvxsvm's, and the bugs that can be planted in them."""
+"""Solvers that share no code with cvxsvm's."""
 
-import dataclasses
 import warnings
+from functools import partial
 
+import cvxopt
+import cvxpy as cp
 import numpy as np
 import piqp
+import scipy.sparse as sp
 from sklearn import svm
 
 import cvxsvm
 from cvxsvm import Answer
-from cvxsvm.kernels import RBF
 
 
-def interior_point(problem):
-    """The textbook dual of any of the five models, by PIQP."""
+def interior_point(problem, solver=None):
+    """The textbook dual of any of the five models, by one of `QP_SOLVERS` or a tight PIQP."""
     K, caps = problem.gram(), problem.caps
     n, regression = len(K), isinstance(problem, cvxsvm.SVRProblem | cvxsvm.NuSVRProblem)
     sigma = problem.intercept_scaling * (problem.intercept == "penalized")
@@ -31,16 +33,57 @@ def interior_point(problem):
         A, totals = [S.sum(axis=0)], [0.0]
     if hasattr(problem, "nu"):
         A, totals = [*A, np.ones(caps.size)], [*totals, problem.nu * problem.caps.sum()]
-    solver = piqp.DenseSolver()
-    solver.settings.eps_abs = solver.settings.eps_duality_gap_abs = 1e-10
-    solver.settings.eps_rel = solver.settings.eps_duality_gap_rel = 1e-11
-    equalities = {"A": np.asfortranarray(A), "b": np.array(totals)} if A else {}
-    solver.setup(np.asfortranarray(Q), -gain, x_l=np.zeros(caps.size), x_u=caps, **equalities)
-    solver.solve()
-    coef, prices = S @ solver.result.x, solver.result.y
+    a, prices = (solver or _tight_piqp)(
+        Q, gain, np.reshape(A, (-1, caps.size)), np.array(totals), caps
+    )
+    coef = S @ a
     b = prices[0] if A else sigma**2 * coef.sum()
     margin = -prices[1] if isinstance(problem, cvxsvm.NuSVCProblem) else 1.0
     return Answer(coef=coef / margin, b=b / margin)
+
+
+def _piqp(Q, gain, A, totals, caps, **settings):
+    solver = piqp.DenseSolver()
+    for name, value in settings.items():
+        setattr(solver.settings, name, value)
+    equalities = {"A": np.asfortranarray(A), "b": totals} if len(A) else {}
+    solver.setup(np.asfortranarray(Q), -gain, x_l=np.zeros(caps.size), x_u=caps, **equalities)
+    solver.solve()
+    return solver.result.x, solver.result.y
+
+
+_tight_piqp = partial(
+    _piqp, eps_abs=1e-10, eps_duality_gap_abs=1e-10, eps_rel=1e-11, eps_duality_gap_rel=1e-11
+)
+
+
+def _cvxopt(Q, gain, A, totals, caps):
+    finite, identity = np.isfinite(caps), sp.eye_array(caps.size, format="csr")
+    G = sp.vstack([-identity, identity[np.flatnonzero(finite)]]).tocoo()
+    box = cvxopt.spmatrix(G.data.tolist(), G.row.tolist(), G.col.tolist())
+    limits = np.append(np.zeros(caps.size), caps[finite])
+    P, q, h, *equalities = map(cvxopt.matrix, (Q, -gain, limits, *[A, totals] * bool(len(A))))
+    found = cvxopt.solvers.qp(P, q, box, h, *equalities, options={"show_progress": False})
+    return np.ravel(found["x"]), np.ravel(found["y"])
+
+
+def _through_cvxpy(name, Q, gain, A, totals, caps):
+    a, finite = cp.Variable(caps.size), np.isfinite(caps)
+    constraints = [A @ a == totals] if len(A) else []
+    constraints += [a >= 0] + [a[finite] <= caps[finite]] * bool(finite.any())
+    objective = cp.Minimize(cp.quad_form(a, cp.psd_wrap(Q)) / 2 - gain @ a)
+    with warnings.catch_warnings(action="ignore"):
+        cp.Problem(objective, constraints).solve(name)
+    return a.value, constraints[0].dual_value
+
+
+# Each at its default settings.
+QP_SOLVERS = {
+    "CVXOPT": _cvxopt,
+    "Clarabel": partial(_through_cvxpy, "CLARABEL"),
+    "PIQP": _piqp,
+    "SCS": partial(_through_cvxpy, "SCS"),
+}
 
 
 def libsvm_model(problem, **options):
@@ -66,52 +109,3 @@ def primal_part(problem, answer):
     """The w and b of a dual answer with the linear kernel."""
     X = problem.X if answer.support is None else problem.X[answer.support]
     return Answer(w=X.T @ answer.coef, b=answer.b)
-
-
-def _with_b(change):
-    def solver(problem):
-        answer = libsvm(problem)
-        return dataclasses.replace(answer, b=change(answer.b))
-
-    return solver
-
-
-def _cut(share):
-    def solver(problem):
-        return libsvm(problem, max_iter=max(int(share * np.sum(libsvm_model(problem).n_iter_)), 1))
-
-    return solver
-
-
-def _gamma_high(problem):
-    if not isinstance(problem.kernel, RBF):
-        return libsvm(problem)
-    return libsvm(problem.replace(kernel=RBF(1.1 * problem.kernel.gamma)))
-
-
-def _flipped(problem):
-    answer = libsvm(problem)
-    return dataclasses.replace(answer, coef=-answer.coef, b=-answer.b)
-
-
-# Each bug's solver, and the cause that should be named.
-BUGS = {
-    "C doubled": (lambda p: libsvm(p.replace(C=2 * p.C)), "wrong_C"),
-    "C 10% high": (lambda p: libsvm(p.replace(C=1.1 * p.C)), "wrong_C"),
-    "C 10% low": (lambda p: libsvm(p.replace(C=0.9 * p.C)), "wrong_C"),
-    "C/n": (lambda p: libsvm(p.replace(C=p.C / len(p.y))), "wrong_C"),
-    "weights ignored": (lambda p: libsvm(p.replace(sample_weight=None)), "weights_ignored"),
-    "b negated": (_with_b(lambda b: -b), "wrong_intercept"),
-    "b + 0.01": (_with_b(lambda b: b + 0.01), "wrong_intercept"),
-    "penalised intercept": (
-        lambda p: interior_point(p.replace(intercept="penalized")),
-        "penalized_intercept",
-    ),
-    "no intercept": (lambda p: interior_point(p.replace(intercept="none")), "no_intercept"),
-    "squared hinge": (lambda p: interior_point(p.replace(loss="squared_hinge")), "squared_hinge"),
-    "gamma 10% high": (_gamma_high, "wrong_gamma"),
-    "labels flipped": (_flipped, "labels_flipped"),
-    "cut at 10%": (_cut(0.1), "not_converged"),
-    "cut at 50%": (_cut(0.5), "not_converged"),
-    "cut at 90%": (_cut(0.9), "not_converged"),
-}

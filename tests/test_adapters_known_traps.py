@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
 import cvxsvm
-from cvxsvm import InvalidProblemError, check_model, from_model, solve
+from cvxsvm import check_model, from_model, solve
 
 
 def passing(model, X, y, **options):
@@ -101,10 +101,11 @@ def test_a_fit_that_unscaled_columns_stopped_fails():
     assert "max_iter" in str(report.notes)
 
 
-def test_an_indefinite_sigmoid_kernel_cannot_be_certified():
+def test_an_indefinite_sigmoid_kernel_is_only_stationary():
     X, y = blobs(12, 40, 2)
-    with pytest.raises(InvalidProblemError, match=r"-4\.635"):
-        check_model(SVC(kernel="sigmoid", gamma=1, coef0=1, C=10).fit(X, y), X, y)
+    report = check_model(SVC(kernel="sigmoid", gamma=1, coef0=1, C=10).fit(X, y), X, y)
+    assert (report.verdict, report.ok) == ("stationary", False)
+    assert "-4.635" in str(report.notes)
 
 
 def test_a_large_offset_ruins_an_rbf_fit_that_reports_success():

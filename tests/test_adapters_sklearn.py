@@ -99,9 +99,9 @@ def test_sgd_passes_only_when_it_has_run_long_enough(k, class_weight):
     X, y = classes(k)
     model = SGDClassifier(alpha=0.1, class_weight=class_weight, tol=None, random_state=0)
     model.set_params(max_iter=20_000).fit(X, y, sample_weight=weights(60))
-    assert_solves_its_problems(model, X, y, 1e-3, sample_weight=weights(60))
+    assert check_model(model, X, y, sample_weight=weights(60), gap_tol=1e-4)
     model.set_params(max_iter=2).fit(X, y, sample_weight=weights(60))
-    assert check_model(model, X, y, sample_weight=weights(60)).verdict == "fail"
+    assert check_model(model, X, y, sample_weight=weights(60), gap_tol=1e-4).verdict == "fail"
 
 
 def test_regression_without_support_vectors():

@@ -20,8 +20,13 @@ X, Y = blobs(1, 60, 3)
 
 
 @pytest.fixture
-def no_solving(monkeypatch):
-    monkeypatch.setattr("cvxsvm.checking.evaluation.reference_for", lambda _: pytest.fail("solved"))
+def no_solving(problem, monkeypatch):
+    """Only a solve can show that an f which is all noise stands for w = 0."""
+    if cvxsvm.solve(problem).certificate.w_is_zero:
+        return
+    monkeypatch.setattr(
+        "cvxsvm.checking.evaluation.reference_for", lambda *_: pytest.fail("solved")
+    )
 
 
 @testing.parametrize(everything=True, stress=False)
@@ -80,9 +85,7 @@ def test_both_ends_of_the_interval_of_b_pass_and_nothing_beyond(case):
     low, high = floats(case["expect"]["b_interval"])
     for end, outward in ((low, -0.1), (high, 0.1)):
         assert check(problem, Answer(coef=coef, b=end))
-        # Weights a millionth out of balance leave the objective flat above b, to 3e-8.
-        flat = case["name"] == "weights_near_miss" and outward > 0
-        assert check(problem, Answer(coef=coef, b=end + outward)).ok == flat
+        assert not check(problem, Answer(coef=coef, b=end + outward))
 
 
 def test_an_answer_rounded_to_float32_passes():
@@ -92,15 +95,15 @@ def test_an_answer_rounded_to_float32_passes():
     assert check(problem, replace(answer, **{k: np.float32(v) for k, v in parts.items()}))
 
 
-def test_the_caller_can_tighten_either_mark():
+def test_tightening_any_mark_fails_a_rough_answer():
     problem = SVCProblem(X, Y, kernel="rbf")
     rough, sharp = libsvm(problem), interior_point(problem)
-    for marks in ({"kkt_tol": 1e-7}, {"gap_tol": 1e-9}):
+    for marks in ({"kkt_tol": 1e-7}, {"f_tol": 1e-6}, {"gap_tol": 1e-9}, {"strict": True}):
         assert check(problem, rough, **marks).causes[0].code == "not_converged"
         assert check(problem, sharp, **marks)
 
 
-@pytest.mark.parametrize("marks", [{"kkt_tol": 0}, {"kkt_tol": np.nan}, {"gap_tol": np.inf}])
+@pytest.mark.parametrize("marks", [{"kkt_tol": 0}, {"f_tol": np.nan}, {"gap_tol": np.inf}])
 def test_a_meaningless_mark_is_refused(marks):
     with pytest.raises(cvxsvm.InvalidProblemError, match=next(iter(marks))):
         check(SVCProblem(X, Y), Answer(w=np.zeros(3)), **marks)
@@ -127,11 +130,41 @@ def test_a_revealing_problem_has_no_notes():
     assert check(problem, libsvm(problem)).notes == ()
 
 
-def test_a_primal_pass_far_from_the_optimal_w_says_so():
+def test_both_marks_can_be_set_apart():
+    problem = SVCProblem(X, Y, kernel="rbf")
+    rough = libsvm(problem)
+    by_f, by_margins = (
+        check(problem, rough, kkt_tol=1e-9, f_tol=1e-2),
+        check(problem, rough, kkt_tol=2e-3, f_tol=1e-9),
+    )
+    assert by_f.ok
+    assert by_margins.ok
+    sharp = interior_point(problem)
+    errors = problem.gram() @ (rough.on_all_rows(problem) - sharp.coef) + rough.b - sharp.b
+    assert by_f.f_error == pytest.approx(np.abs(errors).max(), rel=1e-3)
+    assert by_margins.f_error is None
+
+
+def test_a_strict_check_needs_b():
+    problem = SVCProblem(X, Y)
+    best = cvxsvm.solve(problem)
+    assert check(problem, best, strict=True)
+    assert "no b" in check(problem, Answer(coef=best.coef), strict=True).causes[0].sentence
+    assert not check(problem, Answer(w=best.w, b=best.b + 1e-7), strict=True)
+
+
+def test_gap_tol_replaces_the_rule_for_an_answer_without_multipliers():
     problem = SVCProblem(*blobs(0, 40, 3), C=0.5, loss="squared_hinge")
-    report = check(problem, primal_part(problem, interior_point(problem.replace(C=1))))
+    answer = primal_part(problem, interior_point(problem.replace(C=1)))
+    assert not check(problem, answer)
+    assert not check(problem, answer, gap_tol=1e-5)
+    report = check(problem, answer, gap_tol=1e-3)
     assert report.ok
-    assert "w is off by" in report.notes[-1]
+    assert "Only the objective was tested" in report.notes[-1]
+    hard = testing.catalogue(hard_margin=True)["hard-margin"]
+    right = primal_part(hard, interior_point(hard))
+    assert check(hard, right, gap_tol=1e-3)
+    assert not check(hard, Answer(w=right.w / 2, b=right.b / 2), gap_tol=1e-3)
 
 
 def test_sparse_rows_get_the_verdict_of_dense_ones():

@@ -83,7 +83,7 @@ def test_one_class_multipliers_that_sum_to_one_are_recognised():
     problem = CATALOGUE["one-class-rbf"]
     right = interior_point(problem)
     report = check(problem, Answer(alpha=right.coef / 12, rho=-right.b / 12))
-    assert_causes(report, ["infeasible"], "multiplied by 12")
+    assert_causes(report, ["wrong_scale"], "multiplied by 12")
 
 
 def test_a_broken_constraint_is_named_with_its_row():

@@ -6,8 +6,8 @@ from cases import blobs
 from planted import interior_point, libsvm, libsvm_model
 from sklearn.svm import SVC, LinearSVC
 
-from cvxsvm import Answer, InvalidProblemError, SVCProblem, check
-from cvxsvm.kernels import RBF, Sigmoid
+from cvxsvm import Answer, SVCProblem, check
+from cvxsvm.kernels import RBF
 
 
 def answer_of(model):
@@ -78,11 +78,6 @@ def test_a_fit_stopped_on_unscaled_columns_fails_and_the_scaling_is_named():
     assert check(problem, Answer(w=[1.007109, 9.665295e-3, 3.614748e-6], b=-0.419713))
 
 
-def test_an_indefinite_kernel_is_refused_before_any_answer_is_judged():
-    with pytest.raises(InvalidProblemError, match=r"-4\.635"):
-        SVCProblem(*blobs(12, 40, 2), C=10, kernel=Sigmoid(1, 1))
-
-
 def test_rbf_distances_lost_to_an_offset_fail():
     X, y = blobs(14, 60, 2)
     near = SVCProblem(np.round(X * 64) / 64, y, kernel=RBF(0.5))
@@ -90,6 +85,7 @@ def test_rbf_distances_lost_to_an_offset_fail():
     assert check(far, libsvm(near))
     report = check(far, libsvm(far))
     assert report.verdict == "fail"
+    assert report.causes[0].code == "low_precision"
     assert "from the origin" in report.notes[0]
 
 

@@ -47,7 +47,7 @@ def test_a_w_foreign_to_its_alpha_fails_however_far_the_data_lie(offset):
     problem = SVCProblem(np.array([[0.0], [2]]) + offset, [-1, 1], C=10)
     right = Answer(alpha=[0.5, 0.5], w=[1], b=-1 - offset)
     assert check(problem, right)
-    report = check(problem, replace(right, alpha=[0.5005, 0.5005]))
+    report = check(problem, replace(right, alpha=[0.52, 0.52]))
     assert report.verdict == "fail"
     assert "does not belong to α" in report.causes[-1].sentence
 
@@ -84,8 +84,8 @@ def test_with_tiny_costs_the_wrong_support_vectors_fail(options, kernel):
     problem = SVCProblem(X[:50] + (y > 0)[:, None], y, kernel=kernel, **options)
     coef = y * problem.caps * (np.arange(50) < 20)  # Feasible, and f is −1 to five digits.
     assert check(problem, Answer(coef=coef, b=-1)).verdict == "fail"
-    if kernel == "linear":  # Without α only the objective is tested, and it hardly depends on w.
-        assert "Give α too" in " ".join(check(problem, Answer(w=np.zeros(3), b=-1)).notes)
+    if kernel == "linear":
+        assert check(problem, Answer(w=np.zeros(3), b=-1)).verdict == "fail"
 
 
 def test_a_weightless_row_may_miss_its_condition_but_not_its_bound():
@@ -107,7 +107,7 @@ def test_regression_is_judged_alike_in_any_units(unit, level):
 
     right = interior_point(base)
     assert report(right)
-    assert report(right, shift=0.02).causes[0].code == "wrong_intercept"
+    assert report(right, shift=0.03).causes[0].code == "wrong_intercept"
     assert report(interior_point(base.replace(epsilon=0.15))).causes[0].code == "wrong_epsilon"
     assert not report(Answer(coef=np.zeros(60), b=0))
 

@@ -48,7 +48,7 @@ def test_each_kernel_works_everywhere(formula, tmp_path, capsys):
 def test_a_sigmoid_is_solved_only_where_its_matrix_is_semidefinite():
     assert compare(SVCProblem(np.eye(4), [0, 0, 1, 1], kernel=kernels.Sigmoid(1, 0))).agree
     with pytest.raises(cvxsvm.InvalidProblemError, match="eigenvalues run from"):
-        SVCProblem(*blobs(12, 40, 2), kernel=kernels.Sigmoid(1, 1))
+        compare(SVCProblem(*blobs(12, 40, 2), kernel=kernels.Sigmoid(1, 1)))
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,6 @@ def with_entry(array, place, value):
         ({"kernel": RBF}, "write RBF(...)"),
         ({"kernel": "precomputed"}, "square Gram matrix"),
         ({"X": np.triu(X @ X.T), "kernel": "precomputed"}, "not symmetric"),
-        ({"X": X @ X.T - 2 * np.eye(12), "kernel": "precomputed"}, "run from -2 to"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(arguments, message):
@@ -140,13 +139,26 @@ def test_a_float32_gram_matrix_is_accepted_with_its_shift_reported():
     assert solution.objective == pytest.approx(solve(SVCProblem(points, labels)).objective, 1e-4)
     # The same defect is far beyond the rounding of a float64 matrix.
     with pytest.raises(InvalidProblemError, match="not positive semidefinite"):
-        SVCProblem(K.astype(float) * math.pi, labels, kernel="precomputed")
+        solve(SVCProblem(K.astype(float) * math.pi, labels, kernel="precomputed"))
 
 
-def test_a_sigmoid_matrix_is_refused_with_its_eigenvalue():
+@pytest.mark.parametrize(
+    "use",
+    [
+        *(cvxsvm.solve, cvxsvm.compare, cvxsvm.primal, cvxsvm.dual, cvxsvm.solve_exact),
+        cvxsvm.analyze_uniqueness,
+        lambda problem: cvxsvm.certify(problem, cvxsvm.Answer(alpha=np.ones(40))),
+        lambda problem: cvxsvm.solve_path(problem, [1, 2]),
+        lambda problem: cvxsvm.solve_many([problem]),
+        lambda problem: solve(problem.replace(C=1)),
+        lambda it: cvxsvm.estimators.ReferenceSVC(kernel="precomputed").fit(it.X, it.y),
+    ],
+)
+def test_an_indefinite_matrix_is_refused_with_its_eigenvalue_by_all_but_check(use):
     points, labels = blobs(12, 40, 2)
+    problem = SVCProblem(np.tanh(points @ points.T + 1), labels, kernel="precomputed", C=10)
     with pytest.raises(InvalidProblemError, match=r"run from -4\.635 "):
-        SVCProblem(np.tanh(points @ points.T + 1), labels, kernel="precomputed", C=10)
+        use(problem)
 
 
 @pytest.mark.parametrize("nu", [0.41, 0.5])

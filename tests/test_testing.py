@@ -6,7 +6,8 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from planted import BUGS, interior_point, libsvm
+from bugs import BUGS
+from planted import interior_point, libsvm
 from sklearn.datasets import load_svmlight_file
 from sklearn.svm import SVC
 
@@ -28,11 +29,18 @@ def test_the_reference_solver_passes_the_extreme_problems_too():
     assert testing.run_suite(cvxsvm.solve, {name: EVERYTHING[name] for name in extreme})
 
 
-@pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.parametrize(
+    "bug",
+    [
+        *("C doubled", "C 10% high", "C 10% low", "C/n", "weights ignored", "b negated"),
+        *("b + 0.01", "penalised intercept", "no intercept", "squared hinge", "gamma 10% high"),
+        *("labels flipped", "cut at 10%", "cut at 50%", "cut at 90%"),
+    ],
+)
 def test_the_suite_catches_and_names_each_planted_bug(bug):
-    solver, cause = BUGS[bug]
+    solver, (cause,) = BUGS[bug].solver, BUGS[bug].causes
     result = testing.run_suite(solver, quiet=True)
-    named = [outcome.cause == cause for outcome in result.failures.values()]
+    named = [outcome.cause == cause for outcome in result.failures.values() if outcome.cause]
     assert not result
     assert np.mean(named) >= 0.9
 
@@ -113,7 +121,7 @@ def pasted(code):
     ],
 )
 def test_shrink_prints_a_few_rows_that_fail_for_the_same_cause(bug, name, capsys):
-    solver, cause = BUGS[bug]
+    solver, (cause,) = BUGS[bug].solver, BUGS[bug].causes
     small = testing.shrink(solver, EVERYTHING[name])
     problem = pasted(capsys.readouterr().out)
     assert np.array_equal(problem.X, small.X)

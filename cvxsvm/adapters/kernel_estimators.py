@@ -41,7 +41,7 @@ _SHIFTED = (
     "vectors. They were mapped back to the rows of X."
 )
 _IGNORED = "scikit-learn's NuSVC ignores class_weight, so it is not part of this problem."
-_STOPPED = "The model says that it stopped at max_iter (fit_status_ = 1)."
+_STOPPED = "The model says that it stopped at max_iter (fit_status_ = 1). Let it run longer."
 
 
 def read_kernel_estimator(fitted: Fitted) -> Reading:

@@ -33,7 +33,7 @@ _UNSUPPORTED = (
     "Train with -s 1, 2, 3, 11, 12, 13 or 21."
 )
 _KEYS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
-_LOOSE = "LIBLINEAR's default -e often stops it short of the optimum. Try -e 1e-8."
+_LOOSE = "LIBLINEAR's default -e often stops it short of the optimum. -e 1e-8 tells if it did."
 _PENALISED = 'The model does not store -R. If it was trained with it, give intercept="free".'
 
 

@@ -19,8 +19,9 @@ _TUBE_LOSSES = {"epsilon_insensitive": "hinge", "squared_epsilon_insensitive": "
 _HINGES = ("hinge", "squared_hinge")
 _LOOSE = (
     "A linear solver's default stopping rule can leave it this far from the optimum, with no "
-    "warning. Before suspecting a bug, fit again with a smaller tol and a larger max_iter."
+    "warning. A fit with a far smaller tol tells that from a bug."
 )
+_STOPPED = "The model says that it stopped at max_iter. Let it run longer."
 
 
 def read_linear_svc(fitted: Fitted) -> Reading:
@@ -121,10 +122,12 @@ def _answers(fitted: Fitted, X: Points, count: int) -> list[Answer]:
 
 
 def _reading(fitted: Fitted, X: Points, parts: list[Part]) -> Reading:
+    steps = np.max(getattr(fitted.model, "n_iter_", 0))
+    stopped = steps >= getattr(fitted.model, "max_iter", np.inf)
     return Reading(
         name=fitted.name,
         X=X,
         parts=parts,
         evaluate=lambda rows: fitted.outputs(fitted.rows(rows)),
-        hints=(_LOOSE,),
+        hints=(_STOPPED if stopped else _LOOSE,),
     )

@@ -18,6 +18,7 @@ from cvxsvm.adapters.model_text import read_lines
 from cvxsvm.adapters.reading import OtherRowsError, Part, Reading, Unstored
 from cvxsvm.adapters.wrappers import hints_about, require_repeatable, transformed, unwrapped
 from cvxsvm.checking import Report, check
+from cvxsvm.checking.marks import Marks
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FilePath
 from cvxsvm.problems import Answer, Problem
@@ -55,8 +56,10 @@ def check_model(
     *,
     sample_weight: Any = None,
     convention: str | None = None,
-    kkt_tol: float = 2e-3,
+    kkt_tol: float | None = None,
+    f_tol: float | None = None,
     gap_tol: float | None = None,
+    strict: bool = False,
     **unstored: Any,
 ) -> Report:
     """Is this fitted model optimal for its own problem? The arguments are those of `from_model`
@@ -65,10 +68,11 @@ def check_model(
     The verdict is that of the worst sub-problem; `.parts` has them all. The model is also asked
     for its own decision values and labels, which must be those that its coefficients describe.
     """
+    marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
     reading = _read(model, X, y, sample_weight, convention, unstored)
     parts = reading.parts
-    reports = [check(part.problem, part.answer, kkt_tol=kkt_tol, gap_tol=gap_tol) for part in parts]
-    reports = confirmed(reading, reports, kkt_tol)
+    reports = [check(part.problem, part.answer, **vars(marks)) for part in parts]
+    reports = confirmed(reading, reports, marks.kkt_tol)
     n, d = reading.X.shape
     about = parts[0].problem.title()
     about = about if len(parts) == 1 else f"{len(parts)} sub-problems of {n:,} × {d:,}"

@@ -1,39 +1,43 @@
-"""One answer held against one problem: the measures that decide the verdict."""
+"""The rule: an answer passes by a small backward error, or by being close to an optimal model.
 
-from collections.abc import Callable
+Both halves hold each part of the answer against the exact optimum of some problem. Forward, that is
+the stated problem. Backward, it is one with slightly other margins, whose optimum is the answer's
+own multipliers once they are feasible; so that half needs no solve.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from cvxsvm._util.arrays import Indices, Matrix, Vector
-from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
-from cvxsvm.certificate import Certificate, certify, diagnostics
-from cvxsvm.certificate.diagnostics import ROUNDING, distance, infeasibility
-from cvxsvm.checking import conditions
-from cvxsvm.checking.floor import floor_of, scale_of
-from cvxsvm.checking.report import VERDICTS, Measure
-from cvxsvm.checking.scales import Scales
+from cvxsvm._util.arrays import Vector
+from cvxsvm.certificate import Certificate, certify, guesses
+from cvxsvm.certificate.certify import F_TOL, TOL, ULPS
+from cvxsvm.checking import marks
+from cvxsvm.checking.marks import Marks, natural_unit, spread_of_f, typical
+from cvxsvm.checking.model import Model
+from cvxsvm.checking.report import Measure, worst
 from cvxsvm.errors import InfeasibleError, NotCertifiedError
-from cvxsvm.problems import Answer, NuSVCProblem, OneClassProblem, Point, Problem, StandardForm
+from cvxsvm.problems import Answer, Point, Problem, StandardForm
 from cvxsvm.solution import Solution
 
-PRIMAL_GAP_TOL = 1e-3
-_BLUR = 0.05  # The share of f's own spread that a violation may reach.
+INFEASIBILITY, BACKWARD, W_AGAINST_ALPHA = "infeasibility", "backward error", "w against α"
+F_ERROR, W_ERROR, SHORTFALL = "error in f", "error in w", "dual shortfall"
+STRAY_B, GAP, EXCESS, MISSED = "intercept", "gap", "above optimum", "margin missed"
 
-INFEASIBILITY, KKT, FOREIGN_W, REPAIR = "infeasibility", "KKT violation", "w against α", "repair"
-MISSED, STRAY_B, GAP, BLUR = "constraint missed", "intercept", "gap", "error in f"
-EXCESS, SHORTFALL, DISTANCE = "above optimum", "dual shortfall", "error in w"
+_LAST_PLACES = 3 * ULPS  # No float f can be held to less: its own, the optimum's and its bound's.
+_FINER = 1e-4  # The reference is solved this far below the marks, so that it does not blur them.
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Everything is computed on demand and once, in the scale of the standard form."""
+    """One answer held against one problem. Everything is computed on demand, and once."""
 
     problem: Problem
     answer: Answer
-    kkt_tol: float
-    gap_tol: float | None
+    marks: Marks
+    g: Vector | None = None  # The answer's values at the rows, if they are known.
 
     @property
     def form(self) -> StandardForm:
@@ -49,245 +53,221 @@ class Evaluation:
 
     @cached_property
     def certificate(self) -> Certificate:
-        coef, sigma = self.point.coef, self.form.intercept_scaling
-        if coef is None or not sigma or self.point.b is not None:
-            return certify(self.problem, self.answer)
-        # The multipliers fix a penalised intercept, as they fix w.
-        completed = replace(self.answer, b=sigma**2 * coef.sum())
-        return replace(certify(self.problem, completed), b_tested=False)
+        return certify(self.problem, self.answer)
 
     @cached_property
-    def multipliers(self) -> Vector:
-        """As submitted."""
-        assert self.point.coef is not None
-        return diagnostics.submitted_multipliers(self.form, self.point.coef)
-
-    @cached_property
-    def scales(self) -> Scales:
-        return Scales(self.problem, self.certificate)
+    def own(self) -> Model:
+        """By the answer's w, or else by its multipliers."""
+        if self.g is not None or self.form.gram.refusal:
+            return Model.of(self.form, self.point, self.g)
+        return Model.certified(self.certificate, self.point)
 
     @property
-    def tolerance(self) -> float:
-        """The largest KKT violation that passes."""
-        return self.kkt_tol * self.scales.unit
-
-    @property
-    def margin(self) -> float:
-        """What f is divided by to give the caller's scale: ρ for ν-SVC, and otherwise 1."""
-        return abs(self.point.t or 1.0) if isinstance(self.problem, NuSVCProblem) else 1.0
+    def _in_fractions(self) -> bool:
+        """Then the certificate has found α exactly feasible, and w to be its own."""
+        return bool(self.answer.exact and not self.form.gram.refusal and self.certificate.bits)
 
     @cached_property
-    def noise(self) -> Vector:
-        return conditions.rounding_noise(self.form, self.point, self.certificate.b)
+    def by_alpha(self) -> Model:
+        both = self.is_dual and self.point.w is not None and not self._in_fractions
+        return Model.of(self.form, replace(self.own.point, w=None)) if both else self.own
 
     @cached_property
-    def violations(self) -> Vector:
-        return diagnostics.violations(self.form, self.multipliers, self.certificate.residuals)
+    def feasible(self) -> Vector:
+        """The multipliers, made feasible. Where there are none, some are fitted to w."""
+        own = self.own
+        a = guesses.multipliers(self.form, self.point, own.point.b, own.residuals)
+        return guesses.nearly_feasible(self.form, a)
 
     @cached_property
     def reference(self) -> Solution | None:
-        return reference_for(self.problem)
+        return reference_for(self.problem, self.marks.f_tol)
 
     @property
     def solved(self) -> bool:
         return "reference" in vars(self)
 
-    def with_answer(self, answer: Answer) -> "Evaluation":
-        """An evaluation of another answer, which does not solve the problem a second time."""
-        other = replace(self, answer=answer)
-        if self.solved:
-            vars(other)["reference"] = self.reference
-        return other
-
-    @property
-    def optimum_is_zero(self) -> bool:
-        """Whether w = 0 and f has no scale: all of y fits in the tube, or a ν-SVC has no margin."""
-        if isinstance(self.problem, NuSVCProblem):
-            return self.answer.rho == 0
-        return self.form.regression and floor_of(self.problem) > 0
-
-    @cached_property
-    def feasibility(self) -> tuple[Measure, ...]:
-        """The measures that need no kernel values."""
-        if self.problem.intercept == "none" and self.point.b:
-            return (Measure(STRAY_B, abs(self.point.b), 0.0),)
-        if self.point.coef is None:
-            return ()
-        if self.optimum_is_zero and np.all(np.abs(self.point.coef) <= ROUNDING * self.problem.caps):
-            return ()  # Rounding errors around α = 0 need not balance.
-        limit = float(np.clip(self.kkt_tol, ROUNDING, conditions.FEASIBLE))
-        value = infeasibility(self.form, self.point.coef, self.multipliers)
-        measures = (Measure(INFEASIBILITY, value, limit),)
-        if self.point.w is None and not self.form.intercept_scaling:
-            return measures
-        apart, allowed = conditions.foreign_weights(self.form, self.point)
-        return (*measures, Measure(FOREIGN_W, apart / self.margin, allowed / self.margin))
-
     @cached_property
     def measures(self) -> tuple[Measure, ...]:
-        by_conditions = self.is_dual and not self.optimum_is_zero
-        return (*self.feasibility, *(self._dual() if by_conditions else self._primal()))
+        """Those that decide the verdict."""
+        gap_tol, convex = self.marks.gap_tol, not self.form.gram.refusal
+        if self.problem.intercept == "none" and self.point.b:
+            return (Measure(STRAY_B, abs(self.point.b), 0.0),)
+        if gap_tol and not self.is_dual:
+            return tuple(self._by_objective(gap_tol))
+        half = self.forward if convex and worst(self.backward) != "pass" else self.backward
+        return (*half, self._gap(gap_tol)) if gap_tol and convex else half
 
     @cached_property
-    def verdict(self) -> str:
-        verdict = max((measure.verdict for measure in self.measures), key=VERDICTS.index)
-        if KKT not in self.failed:
-            return verdict
-        assert self.point.coef is not None
-        reach = 2 * conditions.FLOAT32_UNIT * conditions.kernel_terms(self.form, self.point.coef)
-        in_reach = self.violations.max() <= self.tolerance + reach.max()
-        rounded = in_reach and self.right_in_float32(self.form.gram.block)
-        return "low_precision" if rounded else verdict
+    def backward(self) -> tuple[Measure, ...]:
+        """With the multipliers where they are; or with each moved onto its bound, if that changes
+        f at its row by less than its condition is missed."""
+        form, a = self.form, self.feasible
+        if worst(unmoved := self._backward(a)) == "pass":
+            return unmoved
+        slopes = self.own.residuals - form.ridge * a
+        step = a + slopes / (form.gram.diagonal[form.rows] + form.ridge)
+        moved = np.where(step <= 0, 0.0, np.where(step >= form.U, form.U, a))
+        return min(unmoved, self._backward(guesses.nearly_feasible(form, moved)), key=miss)
 
-    @property
-    def failed(self) -> set[str]:
-        return {measure.name for measure in self.measures if measure.verdict == "fail"}
-
-    @property
-    def miss(self) -> float:
-        """The worst measure, in multiples of its mark."""
-        return max(measure.value / (measure.limit + 1e-300) for measure in self.measures)
-
-    def right_in_float32(self, block: Callable[[Indices, Indices], Matrix]) -> bool:
-        """Whether only the conditions fail, and they hold with these kernel values in float32."""
-        if self.point.coef is None or KKT not in self.failed or self.failed - {KKT, GAP}:
-            return False
-        form, certificate = self.form, self.certificate
-        g = conditions.with_float32_kernel(block, self.point.coef)[form.rows]
-        if not np.isfinite(g).all():
-            return False
-        offsets = form.best_offsets(g) if self.point.b is None else certificate.pair.offsets
-        residuals = form.residuals(g + certificate.b * (offsets.size == 0), offsets)
-        return bool(
-            diagnostics.violations(form, self.multipliers, residuals).max() <= self.tolerance
+    def _backward(self, a: Vector) -> tuple[Measure, ...]:
+        form, tol, nearby = self.form, self.marks.kkt_tol, self.by_alpha.with_multipliers(a)
+        unit = min(natural_unit(nearby), spread_of_f(nearby))
+        slopes = nearby.residuals - form.ridge * a
+        violation = np.maximum(slopes * (a < form.U), -slopes * (a > 0)).max()
+        margins, divisor = (violation + nearby.noise.max()) / self.divisor, self.divisor
+        raised = marks.backward_unit(unit / divisor)
+        f, w = self._apart(nearby, divisor, raised, tol, nearby.norm, [self.by_alpha])
+        return (
+            *self._infeasibility(a, unit),
+            replace(f, name=BACKWARD, value=f.value + max(margins, 0.0)),
+            replace(w, name=W_AGAINST_ALPHA),
         )
 
-    def _dual(self) -> list[Measure]:
-        own, measures = self.certificate, [self._kkt()]
-        if self.gap_tol is not None:
-            measures.append(self._gap(self.gap_tol))
-        verdicts = {measure.verdict for measure in (*self.feasibility, *measures)}
-        if "fail" in verdicts:
-            return measures
-        if measures[0].verdict == "undecided":
-            return measures + self._shortfall()
-        # The conditions forgive a little infeasibility, and negligible α. Beside a huge multiplier,
-        # or far from the origin, those can hide any w.
-        size, tol = self.scales.w_size, np.sqrt(self.kkt_tol)
-        if not own.w_mismatch <= tol * size:
-            measures.append(Measure(REPAIR, own.w_mismatch / size, tol, self._w_noise() / size))
-        left = conditions.unexplained_gap(self.form, own.multipliers, own.residuals, self.tolerance)
-        if not 2 * left <= (tol * size) ** 2:
-            measures.append(self._distance(tol))
-        return measures + self._blur()
+    @cached_property
+    def forward(self) -> tuple[Measure, ...]:
+        if self.optimum is None:
+            return (Measure(F_ERROR, np.inf, 0.0),)
+        assert self.reference is not None
+        best, proof, tol = self.optimum, self.reference.certificate, self.marks.f_tol
+        own, parts = self.own, [self.by_alpha] * self.is_dual
+        if self.is_dual and not self._in_fractions:
+            parts.append(self.by_alpha.with_multipliers(self.feasible))
+        divisor = best.point.divisor
+        measures = [*self._infeasibility(self.feasible, self.unit)]
+        measures += self._apart(best, divisor, self.unit / divisor, tol, self.w_size, parts)
+        if self.form.regression and self.point.t is not None:
+            error = abs(own.point.t - best.point.t)
+            measures.append(Measure("error in ε", error, tol * self.unit, proof.f_error))
+        elif self.problem.divides and (
+            self.answer.rho is not None or 0 in (own.point.t, best.point.t)
+        ):
+            measures.append(
+                Measure("error in ρ", abs(own.point.t - best.point.t), tol * abs(best.point.t))
+            )
+        if self.is_dual:
+            dual = self.certificate
+            doubt = dual.dual - dual.lower + proof.upper - proof.lower + self.by_alpha.w_noise**2
+            shortfall = max(proof.dual - dual.dual, 0.0)
+            measures.append(self._of_optimum(SHORTFALL, shortfall, marks.DUAL_FACTOR * tol, doubt))
+        return tuple(measures)
 
-    def _blur(self) -> list[Measure]:
-        """One-class has no margin, so its mark allows for w = 0. That holds only if w is 0."""
-        if not isinstance(self.problem, OneClassProblem):
-            return []
-        if (value := float((self.violations - self.noise).max())) <= _BLUR * self.scales.spread:
-            return []
-        if self.reference is None or (best := self.reference.certificate).upper >= 0:
-            return []
-        limit = max(_BLUR * Scales(self.problem, best).spread, 1e-6 * abs(best.b))
-        return [Measure(BLUR, value, limit)]
+    @property
+    def divisor(self) -> float:
+        """What f is divided by to give the caller's scale: ρ for ν-SVC, and otherwise 1."""
+        return abs(self.point.divisor)
 
-    def _kkt(self) -> Measure:
-        value, residuals = float(self.violations.max()), self.certificate.residuals
-        noise = self.noise if value <= self.tolerance else -self.noise
-        moved = diagnostics.violations(self.form, self.multipliers, residuals, noise)
-        doubt = abs(float(moved.max()) - value)
-        return Measure(KKT, value / self.margin, self.tolerance / self.margin, doubt / self.margin)
+    @cached_property
+    def optimum(self) -> Model | None:
+        """The optimal model that is nearest to the answer. Its noise is its proved error."""
+        if (solution := self.reference) is None:
+            return None
+        form, own, proof = self.form, self.own, solution.certificate
+        best = Model.certified(proof, self.problem.to_point(solution.answer))
+        if form.rhs.size:
+            scale = best.norm / own.norm if self.problem.divides and own.norm > 0 else 1.0
+            wanted = scale * own.offsets + np.median(scale * own.g - best.g) - best.offsets
+            low, high = np.sort(form.offset_ranges(form.signs * proof.residuals)).T
+            plus, minus = np.clip(np.nan_to_num(wanted), low, high)[[0, -1]] / 2
+            best = best.with_offsets(best.point.b + (plus + minus), best.point.t + (plus - minus))
+        divisor = max(-best.point.t, 0.0) * self.problem.divides or 1.0
+        return replace(
+            best,
+            point=replace(best.point, divisor=divisor),
+            noise=proof.f_errors * abs(proof.divisor),
+            w_noise=proof.w_error * abs(proof.divisor),
+        )
+
+    @cached_property
+    def w_is_zero(self) -> bool:
+        """Whether the optimal w is 0, or so near it that rounding α could make it so."""
+        best = self.optimum
+        assert best is not None
+        terms = np.sqrt(self.form.gram.diagonal) @ np.abs(best.point.coef)
+        return bool(best.norm + best.w_noise <= ULPS * np.spacing(terms))
+
+    @cached_property
+    def unit(self) -> float:
+        """The forward one. It comes from the optimum, so no answer can enlarge it."""
+        best = self.optimum
+        assert best is not None
+        spread = 0.0 if self.w_is_zero else spread_of_f(best, float(np.median(best.noise)))
+        return min(natural_unit(best) or marks.one_row(self.form), spread or np.inf)
+
+    @property
+    def w_size(self) -> float:
+        """‖w*‖; or if that is 0, the length of a w that moves f by one unit."""
+        assert self.optimum is not None
+        moving = self.unit / np.sqrt(typical(self.form.gram.diagonal))
+        return max(self.optimum.norm, moving * self.w_is_zero)
+
+    def _apart(
+        self, best: Model, divisor: float, unit: float, tol: float, size: float, more: list[Model]
+    ) -> tuple[Measure, Measure]:
+        """How far f and w are from those of `best`, in the caller's scale, for the worst part.
+
+        Where the answer has a w, that vouches for it, and its α is allowed its rounding.
+        """
+        rows, f, in_f, in_w = np.unique(self.form.rows), best.f / divisor, [], []
+        growth = np.fmax(1, np.abs(best.f) / (natural_unit(best) or np.inf))
+        growth = np.ones(f.size) if self.form.regression else growth
+        for part in dict.fromkeys([self.own, *more]):
+            allowed = part is not self.own and self.point.w is not None
+            noise, w_noise = part.noise / self.divisor, part.w_noise / self.divisor
+            errors = np.abs(part.f / self.divisor - f) - _LAST_PLACES * np.spacing(np.abs(f))
+            errors = (errors - allowed * noise) / growth
+            doubts = ((not allowed) * noise + best.noise / divisor) / growth
+            in_f.append(Measure.of_worst(F_ERROR, errors[rows], tol * unit, doubts[rows]))
+            error = max(part.distance(best, self.divisor, divisor) - allowed * w_noise, 0.0)
+            doubt = (not allowed) * w_noise + best.w_noise / divisor
+            in_w.append(Measure(W_ERROR, error, marks.W_FACTOR * tol * size / divisor, doubt))
+        return max(in_f, key=Measure.rank), max(in_w, key=Measure.rank)
+
+    def _infeasibility(self, a: Vector, unit: float) -> Iterator[Measure]:
+        """How far a coefficient, or their sum, has moved to give `a`. That is held against the
+        largest one, or if more against one that moves f by a unit."""
+        if self.is_dual:
+            coef, length = self.form.coefficients(a), typical(self.form.gram.diagonal)
+            size = max(np.abs(coef).max(), unit / length, np.finfo(float).tiny)
+            change = self.point.coef - coef
+            moved = max(np.abs(change).max(), abs(change.sum()) * bool(self.form.rhs.size))
+            yield Measure(INFEASIBILITY, moved / size, self.marks.f_tol)
 
     def _gap(self, tol: float) -> Measure:
-        own, doubt = self.certificate, self._objective_noise() + self._w_noise() ** 2
-        scale = scale_of(self.problem, own)
-        if self.optimum_is_zero and not self.form.regression and self.reference is not None:
-            scale = Scales(self.problem, self.reference.certificate).objective  # It knows better.
-        return Measure(GAP, own.gap / scale, tol, doubt / scale)
+        own = self.certificate
+        if own.gap_bound <= tol * own.scale or self.optimum is None:
+            return Measure(GAP, own.relative_gap, tol)
+        return self._of_optimum(GAP, own.gap, tol, own.gap_bound - own.gap)
 
-    def _shortfall(self) -> list[Measure]:
-        """Rounding drowns f, but the dual objective may still refute α."""
-        if self.reference is None:
-            return []
-        own, best = self.certificate, self.reference.certificate
-        mark = self.kkt_tol * Scales(self.problem, best).unit
-        limit = mark * (own.multipliers.sum() + best.multipliers.sum())
-        doubt = own.dual - own.lower + self._w_noise() ** 2
-        figures = np.array([max(best.lower - own.dual, 0.0), limit, doubt]) / scale_of(
-            self.problem, best
-        )
-        return [Measure(SHORTFALL, *figures)]
+    def _by_objective(self, tol: float) -> Iterator[Measure]:
+        own = self.certificate
+        if self.form.hard:  # The objective is that of (w, b) scaled up until it is feasible.
+            yield Measure(MISSED, max(own.residuals.max(), 0.0), tol, self.own.noise.max())
+        if own.gap_bound <= tol * max(own.lower, -own.upper) or self.reference is None:
+            yield Measure(EXCESS, own.relative_gap, tol)
+        else:
+            best = self.reference.certificate
+            doubt = own.upper - own.primal + best.upper - best.lower
+            yield self._of_optimum(EXCESS, max(own.primal - best.primal, 0.0), tol, doubt)
 
-    def _primal(self) -> list[Measure]:
-        own, tol, measures = self.certificate, self.gap_tol or PRIMAL_GAP_TOL, []
-        if self.form.hard or (self.optimum_is_zero and self.form.regression):
-            # No slack is left at the optimum, and the objective would not show a little.
-            missed = max(own.residuals.max(), 0.0)
-            measures.append(Measure(MISSED, missed, self.tolerance, self.noise.max()))
-        # An objective that is nearly all unavoidable loss says little about w.
-        w_tol = 10 * np.sqrt(tol)
-        if self.is_dual and not self.form.regression:
-            return [self._gap(min(tol, 1e-7))]  # A looser mark would hide a thin margin.
-        if self.is_dual:  # So the optimum is 0, and the norm of w is its error.
-            moved = self.scales.w_norm / self.scales.w_size
-            return [*measures, self._gap(tol), Measure(DISTANCE, moved, w_tol)]
-        limit = tol * self.scales.objective
-        if own.gap_bound <= limit and own.by_gap.radius <= min(w_tol, 0.01) * self.scales.w_size:
-            return [
-                *measures,
-                Measure(
-                    EXCESS,
-                    own.gap / scale_of(self.problem, own),
-                    limit / scale_of(self.problem, own),
-                ),
-            ]
-        if not np.isfinite(own.primal) or self.reference is None:
-            return [*measures, Measure(EXCESS, np.inf, tol)]
-        # The optimum lies between the two objectives of the reference.
-        best = self.reference.certificate
-        excess = max(own.primal - best.dual - best.gap / 2, 0.0)
-        doubt = (
-            best.gap / 2
-            + self._objective_noise()
-            + 4 * UNIT_ROUNDOFF * scale_of(self.problem, best)
-        )
-        limit = tol * Scales(self.problem, best).objective
-        measures.append(
-            Measure(EXCESS, *np.array([excess, limit, doubt]) / scale_of(self.problem, best))
-        )
-        return measures if self.reference.degenerate else [*measures, self._distance(w_tol)]
-
-    def _distance(self, tol: float) -> Measure:
-        if self.reference is None:
-            return Measure(DISTANCE, np.inf, tol)
-        best = self.reference.certificate
-        size = Scales(self.problem, best).w_size
-        doubt = np.sqrt(2 * best.gap) + (self._w_noise() if self.point.w is None else 0.0)
-        return Measure(
-            DISTANCE, distance(self.certificate.pair, best.pair) / size, tol, doubt / size
-        )
-
-    def _objective_noise(self) -> float:
-        """How far the noise in the residuals may move the primal objective."""
-        form, residuals = self.form, self.certificate.residuals
-        if form.hard:
-            return 2 * self.noise.max() * scale_of(self.problem, self.certificate)
-        slopes = 2 * (np.maximum(residuals, 0.0) + self.noise) if form.loss.smooth else 1.0
-        return float((form.C * slopes * (residuals > -self.noise)) @ self.noise)
-
-    def _w_noise(self) -> float:
-        """How far rounding the multipliers may move their w."""
-        lengths = np.sqrt(self.form.gram.diagonal[self.form.rows]) + self.form.intercept_scaling
-        return np.float64(4 * UNIT_ROUNDOFF * (lengths @ np.abs(self.multipliers)))
+    def _of_optimum(self, name: str, value: float, tol: float, doubt: float) -> Measure:
+        assert self.reference is not None
+        size = max(abs(self.reference.objective), self.w_size**2 / 2)
+        return Measure(name, value / size, tol, np.nan_to_num(doubt / size, nan=0.0))
 
 
-def reference_for(problem: Problem) -> Solution | None:
+def miss(measures: tuple[Measure, ...]) -> float:
+    """The worst of them, in multiples of its mark."""
+    return max(measure.miss for measure in measures)
+
+
+def reference_for(problem: Problem, f_tol: float = marks.F_TOL) -> Solution | None:
     """None for a hard margin that cannot be met."""
     from cvxsvm.solver import solve  # Only now: it imports CVXPY.
 
+    finer = max(_FINER * f_tol, 1e-14)
     try:
-        return solve(problem, f_tol=None, progress=False)
+        return solve(problem, tol=min(TOL, finer), f_tol=min(F_TOL, finer), progress=False)
     except NotCertifiedError as error:
         if error.solution is None:
             raise

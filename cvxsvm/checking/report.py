@@ -1,14 +1,17 @@
 """The verdict on an answer, and its causes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
+from cvxsvm._util.arrays import Vector
 from cvxsvm._util.display import Reportable, Rows, plain, printable
 from cvxsvm.certificate import Certificate
 from cvxsvm.errors import InvalidProblemError
 
-VERDICTS = ("pass", "low_precision", "undecided", "fail")  # From best to worst.
+VERDICTS = ("pass", "stationary", "low_precision", "undecided", "fail")  # From best to worst.
 
 _MOST_PARTS_LISTED = 12
 
@@ -33,6 +36,21 @@ class Measure:
     limit: float
     doubt: float = 0.0
 
+    @staticmethod
+    def of_worst(name: str, values: Vector, limit: float, doubts: Vector) -> "Measure":
+        """The worst of several values, each with a doubt of its own."""
+        value = float(np.maximum(values.max(), 0.0))
+        moved = (values + doubts).max() if value <= limit else (values - doubts).max()
+        return Measure(name, value, limit, abs(float(np.maximum(moved, 0.0)) - value))
+
+    @property
+    def miss(self) -> float:
+        """The value in multiples of its mark."""
+        return float(np.nan_to_num(self.value / (self.limit + 1e-300), nan=np.inf, posinf=np.inf))
+
+    def rank(self) -> tuple[int, float]:
+        return VERDICTS.index(self.verdict), self.miss
+
     @property
     def verdict(self) -> str:
         if self.value + self.doubt <= self.limit:
@@ -45,13 +63,19 @@ class Measure:
         return text + (f", give or take {self.doubt:.1e}" if self.verdict == "undecided" else "")
 
 
+def worst(measures: Iterable[Measure]) -> str:
+    return max(measures, key=Measure.rank).verdict
+
+
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Report(Reportable):
     """What `check` returns.
 
-    verdict: "pass", "low_precision" (right for a float32 kernel), "undecided" (float64 cannot
-        tell) or "fail".
-    certificate: None if the answer does not even have the problem's shape.
+    verdict: "pass", "stationary" (the optimality conditions hold, but the kernel is indefinite),
+        "low_precision" (right for a float32 kernel), "undecided" (float64 cannot tell) or "fail".
+    certificate: None for an indefinite kernel, or if the answer lacks the problem's shape.
+    f_error: the largest |f − f*| at a training row, for the nearest optimal model. None if the
+        verdict needed no solve.
     causes: the most likely first.
     notes: what this problem or this answer left untested.
     worst_rows: the rows that miss their optimality condition most, each with a description.
@@ -63,6 +87,7 @@ class Report(Reportable):
     subject: str
     certificate: Certificate | None = None
     measures: tuple[Measure, ...] = ()
+    f_error: float | None = None
     causes: tuple[Cause, ...] = ()
     notes: tuple[str, ...] = ()
     worst_rows: tuple[tuple[int, str], ...] = ()
@@ -98,6 +123,7 @@ class Report(Reportable):
             ranked[0],
             subject=subject or f"{len(named)} sub-problems",
             name="",
+            f_error=max((it.f_error for it in named if it.f_error is not None), default=None),
             causes=tuple(causes.values()),
             notes=tuple(_where(names, len(named)) + note for note, names in notes.items()),
             parts=named,
@@ -144,6 +170,7 @@ class Report(Reportable):
                 "subject": self.subject,
                 "causes": [vars(cause) for cause in self.causes],
                 "measures": [vars(measure) for measure in self.measures],
+                "f_error": self.f_error,
                 "notes": self.notes,
                 "worst_rows": [{"row": row, "text": text} for row, text in self.worst_rows],
                 "certificate": self.certificate,

@@ -4,59 +4,79 @@ from dataclasses import replace
 
 import numpy as np
 
-from cvxsvm._util.validation import as_number
 from cvxsvm.certificate import Certificate, certify
 from cvxsvm.checking import wording
-from cvxsvm.checking.diagnosis import diagnose
+from cvxsvm.checking.diagnosis import diagnose, misnumbered
 from cvxsvm.checking.evaluation import Evaluation
-from cvxsvm.checking.report import Cause, Report
+from cvxsvm.checking.lost_digits import FLOAT32_KERNEL, right_in_float32
+from cvxsvm.checking.marks import Marks
+from cvxsvm.checking.report import Cause, Report, worst
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems import HasAnswer, NuSVCProblem, Problem, as_answer, as_problem
+from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
 
 _LARGEST = 1e150  # The square of anything larger overflows.
 
 
 @np.errstate(all="ignore")  # A wild answer may overflow; its measures then fail.
 def check(
-    problem: Problem, answer: HasAnswer, *, kkt_tol: float = 2e-3, gap_tol: float | None = None
+    problem: Problem,
+    answer: HasAnswer,
+    *,
+    kkt_tol: float | None = None,
+    f_tol: float | None = None,
+    gap_tol: float | None = None,
+    strict: bool = False,
 ) -> Report:
     """Judge another solver's answer to `problem`, and if it is wrong say why.
 
-    A dual answer passes if its multipliers are feasible and every optimality condition holds to
-    `kkt_tol`, in units of the margin or of the spread of y; and, if `gap_tol` is given, its
-    relative gap is no larger. A primal-only answer passes if its objective is within `gap_tol`
-    (by default 1e-3) of the optimum, relatively.
+    It passes if it meets either of the first two marks. Tightening one tightens the other in
+    proportion, unless both are given.
+
+    kkt_tol: by default 2e-3. The answer is the exact optimum of a problem whose margins differ by
+        at most this many units. docs/checking.md defines the unit; it is 1 for a usual classifier.
+    f_tol: by default 1e-2. f is within this many units of an optimal model at each training row.
+    gap_tol: a further mark for the relative duality gap. For an answer without multipliers it
+        replaces the other two, and is the most by which its objective may exceed the optimum.
+    strict: for accurate solvers. Both marks become 1e-8, and b must be given.
     """
-    case = Evaluation(
-        as_problem(problem),
-        as_answer(answer),
-        as_number(kkt_tol, "kkt_tol"),
-        None if gap_tol is None else as_number(gap_tol, "gap_tol"),
-    )
+    problem, marks = as_problem(problem, convex=False), Marks.of(kkt_tol, f_tol, gap_tol, strict)
+    case = Evaluation(problem, as_answer(answer), marks)
     if fault := _malformed(case):
-        return Report(verdict="fail", subject=problem.title(), causes=(Cause("infeasible", fault),))
-    wrong = case.verdict in ("fail", "low_precision")
+        causes = (*misnumbered(case), Cause("infeasible", fault))
+        return Report(verdict="fail", subject=problem.title(), causes=causes)
+    verdict, causes = worst(case.measures), ()
+    if verdict == "fail" and right_in_float32(case):
+        verdict, causes = "low_precision", (FLOAT32_KERNEL,)
+    elif verdict == "fail":
+        causes = diagnose(case)
+    elif verdict == "pass" and case.form.gram.refusal:
+        verdict = "stationary"
     return Report(
-        verdict=case.verdict,
+        verdict=verdict,
         subject=problem.title(),
-        measures=case.measures,
-        causes=diagnose(case) if wrong else (),
-        worst_rows=wording.worst_rows(case) if wrong else (),
-        notes=tuple(wording.notes(case)),
-        certificate=_tightest_certificate(case),
+        measures=wording.shown_measures(case),
+        f_error=wording.f_error(case),
+        causes=causes,
+        worst_rows=wording.worst_rows(case) if causes else (),
+        notes=tuple(wording.notes(case, verdict)),
+        certificate=None if case.form.gram.refusal else _tightest_certificate(case),
     )
 
 
 def _malformed(case: Evaluation) -> str | None:
-    """Why the answer is not a point of the problem at all."""
+    """Why the answer is not a point of the problem at all, or is too little to judge."""
     for name, value in case.answer.parts().items():
         if value is not None and (bad := np.flatnonzero(~(np.abs(value) <= _LARGEST))).size:
             place = f"{name}[{bad[0]}]" if np.ndim(value) else name
             return f"{place} is {np.ravel(value)[bad[0]]}."
     try:
-        _ = case.point
+        point = case.point
     except InvalidProblemError as error:
         return str(error)
+    if case.marks.strict and point.b is None and case.problem.intercept != "none":
+        return "The answer has no b, which a strict check requires."
+    if point.coef is None and case.form.gram.refusal:
+        return "With an indefinite kernel only multipliers can be judged. Give alpha or coef."
     return None
 
 
@@ -64,8 +84,7 @@ def _tightest_certificate(case: Evaluation) -> Certificate:
     """A primal-only answer borrows our multipliers, so that its gap is its own error."""
     if case.is_dual or not case.solved or (best := case.reference) is None:
         return case.certificate
-    completed = replace(case.answer, coef=best.coef, support=None)
-    if isinstance(case.problem, NuSVCProblem):
-        coef = best.coef * best.divisor / case.margin
-        completed = replace(completed, coef=coef, rho=-(case.point.t or 0.0))
+    completed = replace(case.answer, coef=best.coef * best.divisor / case.divisor, support=None)
+    if case.problem.divides:
+        completed = replace(completed, rho=-case.point.t)
     return certify(case.problem, completed)

@@ -69,10 +69,13 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_problem(check)
     group = check.add_argument_group("pass marks")
-    group.add_argument("--kkt-tol", type=float, metavar="TOL", help="default 2e-3")
-    group.add_argument(
-        "--gap-tol", type=float, metavar="TOL", help="default: none, or 1e-3 if only w is given"
-    )
+    for name, text in (
+        ("--kkt-tol", "for the backward error (default 2e-3)"),
+        ("--f-tol", "for the error in f (default 1e-2); an answer must meet one of these two"),
+        ("--gap-tol", "for the relative gap too; or, if only w is given, for the objective alone"),
+    ):
+        group.add_argument(name, type=float, metavar="TOL", help=text)
+    group.add_argument("--strict", action="store_true", help="both marks 1e-8, and b must be given")
     _add_output(check)
 
     catalogue = command("catalogue", "write test problems and their certified answers as files")

@@ -99,6 +99,7 @@ def answer_in(path: FilePath, document: dict[str, Any]) -> Answer:
         part = _MISNAMED.get(key.lower().strip("_ "))
         if part is not None and document.get(part) is None and key != part:
             raise FileError(path, f'{quoted(key)} is not part of an answer. Is it "{part}"?')
+    _require_b_tested(path, document)
     given = {part: document[part] for part in PARTS if document.get(part) is not None}
     if not given.keys() & {"alpha", "coef", "w"}:
         raise FileError(path, 'an answer needs at least one of "alpha", "coef" and "w".')
@@ -107,6 +108,26 @@ def answer_in(path: FilePath, document: dict[str, Any]) -> Answer:
         return Answer(**{part: _numbers(value, part) for part, value in given.items()}, exact=exact)
     except InvalidProblemError as error:
         raise FileError(path, str(error)) from None
+
+
+def _require_b_tested(path: FilePath, document: dict[str, Any]) -> None:
+    """b may be left out, but not lost: as a null, or under a name that is not known."""
+    # A solution of ours has null for the parts that its model lacks.
+    numbers = ("b",) if "certificate" in document else ("b", "rho", "epsilon")
+    for key in numbers:
+        if key in document and document[key] is None:
+            cause = f'"{key}" is null, which is how many programs write NaN.'
+            raise FileError(path, f"{cause} Give a number, or leave the key out.")
+    if "b" not in document:
+        for key, value in document.items():
+            match value:
+                case float() | [float()] | [[float()]] | None if key not in (*PARTS, "version"):
+                    raise FileError(
+                        path,
+                        f'there is no "b", but there is {quoted(key)}, which is not part of an '
+                        'answer. If that is the intercept, call it "b", with f = Σ coef·k + b. If '
+                        'not, remove it or give "b" too.',
+                    )
 
 
 def _exact(given: Any) -> Exact:

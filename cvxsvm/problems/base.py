@@ -17,7 +17,7 @@ from cvxsvm.arithmetic.ball import accurate_dot
 from cvxsvm.arithmetic.precise import exact_product
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
-from cvxsvm.problems.answer import Answer, Exact, Point
+from cvxsvm.problems.answer import Answer, Exact, Point, agree
 from cvxsvm.problems.arguments import read_kernel, read_labels, read_weights
 from cvxsvm.problems.gram import Gram
 from cvxsvm.problems.losses import LOSSES
@@ -49,6 +49,7 @@ class Problem(Reportable, Frozen):
     loss = "hinge"
     intercept = "free"
     intercept_scaling = 1.0
+    variable = ""  # The part of an answer that it has beside b: "rho" or "epsilon".
     divides = False  # Whether answers are divided by a margin that is a variable.
     form: StandardForm
     _gram: Gram
@@ -86,7 +87,8 @@ class Problem(Reportable, Frozen):
             for parts in zip(*sides, strict=True)
         )
         rows, given = np.tile(kept, len(sides)), self._gram.given
-        if given and given.refusal and (not form["exact_rhs"] or sum(form["exact_rhs"])):
+        balanced = form["exact_rhs"] and not sum(form["exact_rhs"])
+        if given and given.centre is not None and not balanced:
             raise InvalidProblemError(given.refusal)
         Frozen.__post_init__(self)
         self.form = StandardForm(
@@ -102,8 +104,18 @@ class Problem(Reportable, Frozen):
 
     def to_point(self, answer: Answer | Exact) -> Point:
         """The way to the standard form."""
+        for name in ("rho", "epsilon"):
+            if (value := getattr(answer, name)) is not None and name != self.variable:
+                self._require_as_stated(name, value)
         coef = answer.on_all_rows(self)
         return Point(coef, answer.weights_for(self), self._centred(answer.b, coef, 1))
+
+    def _require_as_stated(self, name: str, value: Any) -> None:
+        if (stated := getattr(self, name, None)) is None:
+            hint = " If it is LIBSVM's rho, give b = −rho." if name == "rho" else ""
+            raise InvalidProblemError(f"{self.name} has no {name} to be tested.{hint}")
+        if not agree(value, stated):
+            raise InvalidProblemError(f"The problem has {name} = {stated:g}, not {value:g}.")
 
     def from_point(self, point: Point) -> dict[str, Any]:
         """The way back: the parts of an answer."""
@@ -215,9 +227,11 @@ class TwoClassProblem(Problem):
         ]
 
 
-def as_problem(value: Any) -> Problem:
+def as_problem(value: Any, *, convex: bool = True) -> Problem:
     if not isinstance(value, Problem):
         raise InvalidProblemError(
             f"Expected a problem such as SVCProblem(X, y), not {type(value).__name__}."
         )
+    if convex and value.form.gram.refusal:
+        raise InvalidProblemError(value.form.gram.refusal)
     return value

@@ -41,7 +41,9 @@ class GivenMatrix(Frozen):
     mismatch: float = 0.0
     centre: Vector | None = None  # m. Each mᵢ is Gᵢ₀ less `level`, in floats.
     level: float = 0.0
-    refusal: str = ""  # For a model that cannot use a centred matrix.
+    # Why a model is refused: with a centre, one that cannot use it; without, any that is to be
+    # solved or certified. Such a matrix is indefinite, and only `check` takes it.
+    refusal: str = ""
 
 
 def centred(values: Matrix, of_rows: Vector, of_columns: Vector) -> tuple[Matrix, float]:
@@ -91,10 +93,13 @@ def tested_matrix(kernel: Kernel, X: Points) -> GivenMatrix:
             "it is."
         )
         return replace(found, centre=centre, level=level, refusal=f"{cause} {cure}")
-    raise InvalidProblemError(
-        f"{cause} If it was computed in low precision, recompute it in float64. If it comes from a "
-        "sigmoid kernel, use rbf or poly instead."
+    cure = (
+        "If it was computed in low precision, recompute it in float64. If it comes from a sigmoid "
+        "kernel, use rbf or poly instead."
     )
+    shift = 2 * abs(lowest)
+    M = (K + K.T) / 2 + shift * np.eye(n)
+    return GivenMatrix(K, M, gamma_n(2) * np.abs(M).max(), shift, refusal=f"{cause} {cure}")
 
 
 def _stored_error(K: Matrix) -> float:

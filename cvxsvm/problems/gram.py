@@ -72,6 +72,11 @@ class Gram(Frozen):
         return None if self.given is None else self.given.centre
 
     @property
+    def refusal(self) -> str:
+        """Why no problem with this matrix is convex, or else empty."""
+        return self.given.refusal if self.given and self.centre is None else ""
+
+    @property
     def rational(self) -> bool:
         return self.given is not None or self.kernel.rational
 

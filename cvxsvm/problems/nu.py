@@ -27,7 +27,7 @@ class NuSVCProblem(TwoClassProblem):
     margin lies at ±1. The objective keeps the scale written here.
     """
 
-    name = "ν-SVC"
+    name, variable = "ν-SVC", "rho"
     divides = True
 
     def __init__(
@@ -80,7 +80,7 @@ class NuSVCProblem(TwoClassProblem):
 class NuSVRProblem(RegressionProblem):
     """Minimise ½‖w‖² + Σ Cᵢ(νε + ξᵢ) subject to |yᵢ − f(xᵢ)| ≤ ε + ξᵢ and ξ ≥ 0, over ε too."""
 
-    name = "ν-SVR"
+    name, variable = "ν-SVR", "epsilon"
 
     def __init__(
         self,

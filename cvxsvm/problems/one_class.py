@@ -22,7 +22,7 @@ class OneClassProblem(Problem):
     uᵢ is the row's weight and W = Σuᵢ. The decision function is ⟨w, φ(x)⟩ − ρ, so b = −ρ.
     """
 
-    name = "one-class SVM"
+    name, variable = "one-class SVM", "rho"
 
     def __init__(
         self, X: Any, *, nu: float = 0.5, kernel: Any = "linear", sample_weight: Any = None

@@ -43,13 +43,13 @@ class SVCProblem(TwoClassProblem):
         self._read_rows(X, kernel, sample_weight)
         self._read_labels(y)
         counts = np.bincount(self.signs > 0)
-        self._by_class = tuple(class_weights(class_weight, self.classes, counts))
+        self.class_factors = tuple(class_weights(class_weight, self.classes, counts))
         is_mapping = isinstance(class_weight, Mapping)
         self._class_weight = tuple(class_weight.items()) if is_mapping else class_weight
         if math.isinf(self.C):
             form["loss"] = HARD_MARGIN
         else:
-            form["factors"] = [Fraction(self.C) * weight for weight in self._by_class]
+            form["factors"] = [Fraction(self.C) * weight for weight in self.class_factors]
         self._state([(self.signs, 1.0)], **form)
 
     @property
@@ -58,7 +58,7 @@ class SVCProblem(TwoClassProblem):
         return dict(given) if isinstance(given, tuple) else given
 
     def textbook(self, point: Point, f: Vector) -> Textbook:
-        y, (negative, positive) = self.signs, map(float, self._by_class)
+        y, (negative, positive) = self.signs, map(float, self.class_factors)
         C = self.C * self.sample_weight * np.where(y > 0, positive, negative)
         alpha = y * point.coef
         return Textbook(C, 1 - y * f, alpha, 0.0, alpha.sum(), self._imbalance(point))

@@ -15,6 +15,7 @@ from cvxsvm import kernels
 from cvxsvm._util.arrays import Indices, dense
 from cvxsvm._util.display import printable
 from cvxsvm.checking.evaluation import reference_for
+from cvxsvm.checking.marks import Marks
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import Problem, as_problem
@@ -27,8 +28,10 @@ def shrink(
     solver: Solver,
     problem: Problem,
     *,
-    kkt_tol: float = 2e-3,
+    kkt_tol: float | None = None,
+    f_tol: float | None = None,
     gap_tol: float | None = None,
+    strict: bool = False,
     max_calls: int = 500,
     quiet: bool = False,
 ) -> Problem:
@@ -39,7 +42,7 @@ def shrink(
     """
 
     def run(problem: Problem) -> Outcome:
-        return attempt(solver, problem, kkt_tol, gap_tol)
+        return attempt(solver, problem, Marks.of(kkt_tol, f_tol, gap_tol, strict))
 
     first = run(as_problem(problem))
     if first.verdict == "pass":

@@ -10,6 +10,7 @@ from typing import Any
 import cvxsvm
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.checking import Report, check
+from cvxsvm.checking.marks import Marks
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
 from cvxsvm.testing.cases import catalogue
@@ -70,7 +71,7 @@ class Outcome:
         return f"{self.cause}: {self.error} ({Path(frame.filename).name}, line {frame.lineno})"
 
 
-def attempt(solver: Solver, problem: Problem, kkt_tol: float, gap_tol: float | None) -> Outcome:
+def attempt(solver: Solver, problem: Problem, marks: Marks) -> Outcome:
     if not callable(solver):
         raise InvalidProblemError(
             f"solver must be a function from a problem to an Answer, not {type(solver).__name__}."
@@ -79,7 +80,7 @@ def attempt(solver: Solver, problem: Problem, kkt_tol: float, gap_tol: float | N
         answer = as_answer(solver(problem))
     except (Exception, SystemExit) as error:
         return Outcome(problem, error=error)
-    return Outcome(problem, check(problem, answer, kkt_tol=kkt_tol, gap_tol=gap_tol))
+    return Outcome(problem, check(problem, answer, **vars(marks)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -133,14 +134,17 @@ def run_suite(
     solver: Solver,
     problems: Mapping[str, Problem] | None = None,
     *,
-    kkt_tol: float = 2e-3,
+    kkt_tol: float | None = None,
+    f_tol: float | None = None,
     gap_tol: float | None = None,
+    strict: bool = False,
     quiet: bool = False,
     **filters: Any,
 ) -> SuiteResult:
     """Check `solver(problem)` on `catalogue(**filters)`, or on `problems`, and print a table.
 
-    An exception in the solver is that problem's outcome, and the run goes on.
+    An exception in the solver is that problem's outcome, and the run goes on. The marks are
+    those of `check`.
     """
     if problems is None:
         problems = catalogue(**filters)
@@ -148,9 +152,10 @@ def run_suite(
         raise InvalidProblemError(
             "Give either the catalogue's filters, or a non-empty dict of problems by name."
         )
+    marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
     result = SuiteResult(
         {
-            str(name): attempt(solver, as_problem(p), kkt_tol, gap_tol)
+            str(name): attempt(solver, as_problem(p, convex=False), marks)
             for name, p in problems.items()
         }
     )

@@ -24,7 +24,7 @@ from cvxsvm.problems import MODELS, Answer, Problem
 
 
 def run(args: Namespace) -> Outcome:
-    text, marks = read_model_text(args.answer), given(args, "kkt_tol", "gap_tol")
+    text, marks = read_model_text(args.answer), given(args, "kkt_tol", "f_tol", "gap_tol", "strict")
     if not text.lstrip().startswith(("{", "[")):
         return _check_model_file(args, marks)
     data, problem = problem_from(args)
