@@ -21,7 +21,7 @@ import cvxsvm
 from cvxsvm import SVCProblem, analyze_uniqueness, certify, solve
 from cvxsvm.certificate import guesses
 from cvxsvm.kernels import RBF
-from cvxsvm.uniqueness import proofs
+from cvxsvm.uniqueness import burges_crisp, proofs
 from cvxsvm.uniqueness.burges_crisp import conditions
 
 
@@ -255,3 +255,17 @@ def test_a_gaussian_has_w_zero_if_every_point_has_both_labels():
     solution = solve(SVCProblem([[0], [0], [1], [1]], [0, 1, 0, 1], kernel=RBF(1.0)))
     rough = replace(solution, answer=cvxsvm.Answer(coef=[-0.9, 1, -1, 0.9], b=0))
     assert "w_is_zero" not in proofs.by_enclosure(rough)
+
+
+def test_unequal_class_bounds_are_not_taken_to_leave_a_free_multiplier():
+    # No model has unequal factors and e ≠ 0. Here e = 3 − 2, so every α can be at its bound.
+    problem = SVCProblem([[-1], [1]], [0, 1], class_weight={0: 2, 1: 3})
+    form = replace(problem.form, exact_rhs=(Fraction(1),))
+    assert not proofs._must_have_free(form, 0)
+
+
+def test_an_intercept_that_is_not_in_a_flat_stretch_gives_no_sides(monkeypatch):
+    # b = 0 is unique. At b = ½ no row is on the margin, but neither condition holds.
+    monkeypatch.setattr(burges_crisp, "middle", lambda *_: 0.5)
+    found = solve(SVCProblem([[-1], [1], [3]], [0, 1, 1], C=10)).certificate.optimal_set
+    assert burges_crisp.sides_between_breakpoints(found) is None

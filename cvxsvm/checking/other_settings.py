@@ -158,7 +158,7 @@ def _read_cost(case: Evaluation) -> tuple[float, bool]:
         C = float((a / weights).max())
         witnesses = a / weights >= C * (1 - diagnostics.AT_BOUND)
     is_round = (abs(float(f"{it:.2g}") - it) < diagnostics.AT_BOUND * it for it in (C, C / stated))
-    return C, np.count_nonzero(witnesses) > 2 or any(is_round)
+    return C, any(is_round) or int(witnesses.sum()) > 2
 
 
 def _searched_cost(case: Evaluation) -> float:
