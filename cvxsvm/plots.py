@@ -171,7 +171,7 @@ def margins(
     ax = axes(ax)
     left, right = np.nanmin([*x, edge]), np.nanmax([*x, edge])
     if form.hard:
-        line = [edge, edge, right], [np.nanmax(y), 0, 0]
+        line = [edge, edge, right], [np.nanmax([*y, 0]), 0, 0]
     elif form.loss.smooth:
         line = [left, edge, right], [2 * (edge - left), 0, 0]
     else:

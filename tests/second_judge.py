@@ -67,7 +67,7 @@ class Judge:
         problem = self.problem
         if self.regression:
             half = spread(problem.y, self.groups) / 2
-            return min(half, max(20 * (epsilon + np.median(abs(problem.y - f))), 1, 1e-4 * half))
+            return min(half, max(20 * (epsilon + np.median(abs(problem.y - f))), 1, 1e-7 * half))
         if isinstance(problem, cvxsvm.OneClassProblem):
             return np.median(problem.sample_weight * self.K.diagonal())
         return 1.0
@@ -173,8 +173,8 @@ class Judge:
                 for it in self._near(errors, float(self.t))
             )
         natural = self.natural(f, getattr(problem, "epsilon", epsilon or 0.0))
-        unit = min(natural, spread(floats(g - g[0]), self.groups))
-        if not (mark := 1.02 * KKT_TOL * max(unit, min(1, 5 * unit))):
+        unit = min(natural, own := spread(floats(g - g[0]), self.groups))
+        if not (mark := 1.02 * max(KKT_TOL * unit, min(1e-3, natural / 100) * (own > 0.0099))):
             return np.inf
         r = floats(dual.p - dual.s * (g + answer.b)[dual.rows]) + self.nu_svc - (epsilon or 0.0)
         growth = np.ones(f.size) if self.regression else np.maximum(1, abs(f) / natural)

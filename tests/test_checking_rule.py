@@ -219,3 +219,60 @@ def test_fractions_that_no_longer_match_vouch_for_nothing():
     assert exact.exact is not None
     assert check(problem, exact)
     assert not check(problem, replace(exact, coef=1.02 * exact.coef))
+
+
+@pytest.mark.parametrize(("kind", "huge"), [("f4", 1e5), ("f4", 1e7), ("f8", 1e16)])
+def test_one_huge_entry_does_not_make_a_matrix_semidefinite(kind, huge):
+    X, y = blobs(0, 60, 2)
+    K = np.tanh(X @ X.T - 0.5).astype(kind)
+    K[0, 0] = huge
+    with pytest.raises(cvxsvm.InvalidProblemError, match="not positive semidefinite"):
+        cvxsvm.solve(SVCProblem(K, y, kernel="precomputed"))
+
+
+def test_many_far_rows_on_the_trend_do_not_excuse_an_intercept():
+    generator = np.random.default_rng(0)
+    x = np.append(1e7 * (1 + generator.random(9)), generator.normal(size=51))
+    problem = SVRProblem(x[:, None], x + 0.1 * generator.normal(size=60))
+    best = cvxsvm.solve(problem)
+    assert codes(check(problem, Answer(w=best.w, b=best.b + 0.5))) == ["wrong_intercept"]
+
+
+@pytest.mark.parametrize("size", [1, 1e3, 1e5])
+def test_a_nu_svr_that_interpolates_need_not_spend_its_mass(size):
+    generator = np.random.default_rng(0)
+    X, y = size * generator.normal(size=(10, 20)), generator.normal(size=10)
+    problem = cvxsvm.NuSVRProblem(X, y, C=1e6)
+    centred = X - X.mean(axis=0)
+    coef = np.linalg.pinv(centred @ centred.T, rcond=1e-10) @ (y - y.mean())
+    assert check(problem, Answer(coef=coef, b=(y - X @ X.T @ coef).mean()), strict=True)
+    assert not check(problem, Answer(coef=np.linalg.solve(X @ X.T, y), b=0))
+
+
+@pytest.mark.parametrize(("size", "cause"), [(0, "not_converged"), (1e10, "infeasible")])
+def test_a_regression_that_never_started_or_diverged_is_given_no_other_tube(size, cause):
+    X, _ = blobs(0, 60, 2)
+    answer = Answer(coef=size * np.resize([1, -1], 60), b=0)
+    assert codes(check(SVRProblem(X, X @ [1, 2], C=0.01), answer)) == [cause]
+
+
+def test_a_nu_svc_that_was_not_divided_by_its_margin_is_named():
+    problem = NuSVCProblem(*blobs(0, 60, 2, shift=2.0))
+    right = interior_point(problem)
+    rho = 30 / np.abs(right.coef).sum()
+    assert codes(check(problem, Answer(coef=rho * right.coef, b=rho * right.b))) == ["wrong_scale"]
+    assert not check(problem, Answer(coef=-right.coef, b=-right.b, rho=-rho))
+
+
+def test_gap_tol_does_not_undo_a_tightened_mark():
+    problem = SVCProblem(*blobs(0, 60, 2))
+    right = primal_part(problem, interior_point(problem))
+    near = replace(right, w=1.02 * right.w)
+    assert check(problem, near, gap_tol=1e-2)
+    assert not check(problem, near, gap_tol=1e-2, strict=True)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_libsvm_passes_where_a_small_cost_leaves_f_nearly_flat(seed):
+    problem = SVCProblem(*blobs(seed, 41, 5), C=0.01, kernel=RBF(0.5))
+    assert check(problem, libsvm(problem))

@@ -159,7 +159,7 @@ def multipliers(form: StandardForm, point: Point, b: float, residuals: Vector) -
     return a
 
 
-def nearly_feasible(form: StandardForm, a: Vector) -> Vector:
+def nearly_feasible(form: QP, a: Vector) -> Vector:
     """Finite multipliers in their box, moved until the equalities hold but for rounding."""
     a = np.clip(np.where(np.abs(a) < _HUGE, a, 0.0), 0.0, form.U)
     for members, rhs in zip(form.groups, form.rhs, strict=True):

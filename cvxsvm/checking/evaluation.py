@@ -19,7 +19,7 @@ from cvxsvm.checking.marks import Marks, natural_unit, spread_of_f, typical
 from cvxsvm.checking.model import Model
 from cvxsvm.checking.report import Measure, worst
 from cvxsvm.errors import InfeasibleError, NotCertifiedError
-from cvxsvm.problems import Answer, Point, Problem, StandardForm
+from cvxsvm.problems import QP, Answer, Point, Problem, StandardForm
 from cvxsvm.solution import Solution
 
 INFEASIBILITY, BACKWARD, W_AGAINST_ALPHA = "infeasibility", "backward error", "w against α"
@@ -75,9 +75,24 @@ class Evaluation:
     @cached_property
     def feasible(self) -> Vector:
         """The multipliers, made feasible. Where there are none, some are fitted to w."""
-        own = self.own
-        a = guesses.multipliers(self.form, self.point, own.point.b, own.residuals)
-        return guesses.nearly_feasible(self.form, a)
+        form, own = self.form, self.own
+        if self.is_dual:
+            a = np.maximum(form.signs * self.point.coef[form.rows], 0.0)
+        else:
+            a = guesses.multipliers(form, self.point, own.point.b, own.residuals)
+        return guesses.nearly_feasible(self._constraints, a)
+
+    @cached_property
+    def _constraints(self) -> QP:
+        """A ν-SVR need not spend all of its mass if ε = 0. Making up for either one moves f, and
+        the one that moves it less is taken."""
+        form, coef = self.form, self.point.coef
+        if not (form.regression and form.rhs.size == 2 and self.is_dual):
+            return form
+        spare = 2 * form.rhs[0] - np.abs(coef).sum()
+        if spare * typical(form.gram.diagonal) <= abs(self.own.point.t):
+            return form
+        return QP(signs=form.signs, targets=form.targets, C=form.C, rhs=np.zeros(1))
 
     @cached_property
     def reference(self) -> Solution | None:
@@ -93,10 +108,10 @@ class Evaluation:
         gap_tol, convex = self.marks.gap_tol, not self.form.gram.refusal
         if self.problem.intercept == "none" and self.point.b:
             return (Measure(STRAY_B, abs(self.point.b), 0.0),)
-        if gap_tol and not self.is_dual:
-            return tuple(self._by_objective(gap_tol))
-        half = self.forward if convex and worst(self.backward) != "pass" else self.backward
-        return (*half, self._gap(gap_tol)) if gap_tol and convex else half
+        more = () if not (gap_tol and convex) else tuple(self._by_objective(gap_tol))
+        if more and not (self.is_dual or self.marks.tightened):
+            return more
+        return (self.forward if convex and worst(self.backward) != "pass" else self.backward) + more
 
     @cached_property
     def backward(self) -> tuple[Measure, ...]:
@@ -108,18 +123,21 @@ class Evaluation:
         slopes = self.own.residuals - form.ridge * a
         step = a + slopes / (form.gram.diagonal[form.rows] + form.ridge)
         moved = np.where(step <= 0, 0.0, np.where(step >= form.U, form.U, a))
-        return min(unmoved, self._backward(guesses.nearly_feasible(form, moved)), key=miss)
+        return min(
+            unmoved, self._backward(guesses.nearly_feasible(self._constraints, moved)), key=miss
+        )
 
     def _backward(self, a: Vector) -> tuple[Measure, ...]:
         form, tol, nearby = self.form, self.marks.kkt_tol, self.by_alpha.with_multipliers(a)
-        unit = min(natural_unit(nearby), spread_of_f(nearby))
+        natural, spread = natural_unit(nearby), spread_of_f(nearby)
         slopes = nearby.residuals - form.ridge * a
         violation = np.maximum(slopes * (a < form.U), -slopes * (a > 0)).max()
+        violation += abs(nearby.point.t) * (self._constraints is not form)
         margins, divisor = (violation + nearby.noise.max()) / self.divisor, self.divisor
-        raised = marks.backward_unit(unit / divisor)
-        f, w = self._apart(nearby, divisor, raised, tol, nearby.norm, [self.by_alpha])
+        unit = marks.backward_unit(natural / divisor, spread / divisor)
+        f, w = self._apart(nearby, divisor, unit, tol, nearby.norm, [self.by_alpha])
         return (
-            *self._infeasibility(a, unit),
+            *self._infeasibility(a, min(natural, spread)),
             replace(f, name=BACKWARD, value=f.value + max(margins, 0.0)),
             replace(w, name=W_AGAINST_ALPHA),
         )
@@ -155,7 +173,7 @@ class Evaluation:
     @property
     def divisor(self) -> float:
         """What f is divided by to give the caller's scale: ρ for ν-SVC, and otherwise 1."""
-        return abs(self.point.divisor)
+        return self.point.divisor
 
     @cached_property
     def optimum(self) -> Model | None:
@@ -233,22 +251,19 @@ class Evaluation:
             moved = max(np.abs(change).max(), abs(change.sum()) * bool(self.form.rhs.size))
             yield Measure(INFEASIBILITY, moved / size, self.marks.f_tol)
 
-    def _gap(self, tol: float) -> Measure:
-        own = self.certificate
-        if own.gap_bound <= tol * own.scale or self.optimum is None:
-            return Measure(GAP, own.relative_gap, tol)
-        return self._of_optimum(GAP, own.gap, tol, own.gap_bound - own.gap)
-
     def _by_objective(self, tol: float) -> Iterator[Measure]:
-        own = self.certificate
+        """The gap; or without multipliers, how far the objective is above the optimum."""
+        own, name = self.certificate, GAP if self.is_dual else EXCESS
         if self.form.hard:  # The objective is that of (w, b) scaled up until it is feasible.
             yield Measure(MISSED, max(own.residuals.max(), 0.0), tol, self.own.noise.max())
         if own.gap_bound <= tol * max(own.lower, -own.upper) or self.reference is None:
-            yield Measure(EXCESS, own.relative_gap, tol)
+            yield Measure(name, own.relative_gap, tol)
+        elif self.is_dual:
+            yield self._of_optimum(name, own.gap, tol, own.gap_bound - own.gap)
         else:
             best = self.reference.certificate
             doubt = own.upper - own.primal + best.upper - best.lower
-            yield self._of_optimum(EXCESS, max(own.primal - best.primal, 0.0), tol, doubt)
+            yield self._of_optimum(name, max(own.primal - best.primal, 0.0), tol, doubt)
 
     def _of_optimum(self, name: str, value: float, tol: float, doubt: float) -> Measure:
         assert self.reference is not None

@@ -11,7 +11,8 @@ from cvxsvm._util.validation import as_number
 from cvxsvm.checking.model import Model
 from cvxsvm.problems import StandardForm
 
-KKT_TOL = 2e-3  # Twice the violation at which LIBSVM and its heirs stop.
+_LIBSVM_TOL, _LEAST_SPREAD = 1e-3, 1e-2  # The violation at which it and its heirs stop; ten of it.
+KKT_TOL = 2 * _LIBSVM_TOL
 F_TOL = 1e-2  # Default fits of LinearSVC and CVXOPT come within this.
 STRICT = 1e-8  # What a solver that is meant to be accurate reaches.
 W_FACTOR, DUAL_FACTOR = 10, 0.1  # The marks for w and for the dual objective, beside that for f.
@@ -19,7 +20,7 @@ W_FACTOR, DUAL_FACTOR = 10, 0.1  # The marks for w and for the dual objective, b
 _ONE_IN = 10  # A spread leaves out one row in so many at either end of each class.
 # Under a strong trend a regression's unit is this many typical errors. But it stays above 1, for
 # LIBSVM's sake, and above this share of the spread of y, in case the fit is exact.
-_TYPICAL_ERRORS, _LEAST_SHARE = 20, 1e-4
+_TYPICAL_ERRORS, _LEAST_SHARE = 20, 1e-7
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,10 @@ class Marks:
     f_tol: float
     gap_tol: float | None
     strict: bool
+
+    @property
+    def tightened(self) -> bool:
+        return self.kkt_tol < KKT_TOL or self.f_tol < F_TOL
 
     @staticmethod
     def of(
@@ -41,10 +46,11 @@ class Marks:
         return Marks(kkt_tol or factor * backward, f_tol or factor * forward, gap_tol, bool(strict))
 
 
-def backward_unit(unit: float) -> float:
-    """LIBSVM's tolerance does not shrink with f. So a unit below 1 is raised towards 1, but only
-    until the backward mark reaches the forward one."""
-    return max(unit, min(1.0, unit * F_TOL / KKT_TOL))
+def backward_unit(natural: float, spread: float) -> float:
+    """LIBSVM's tolerance does not shrink with f. It is honoured wherever it is within the forward
+    mark of the natural unit, and within a tenth of the spread."""
+    honoured = min(_LIBSVM_TOL, F_TOL * natural) * (spread >= _LEAST_SPREAD)
+    return max(min(natural, spread), honoured / KKT_TOL)
 
 
 def natural_unit(model: Model) -> float:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cvxsvm.certificate import guesses
 from cvxsvm.checking.evaluation import Evaluation
 from cvxsvm.checking.hypothesis import LEAST_CHANGE, Hypothesis, roundings, scaled, suppose
 from cvxsvm.checking.model import Model
@@ -57,7 +58,7 @@ def other_signs(case: Evaluation) -> Iterator[Hypothesis]:
 
 
 def other_scale(case: Evaluation) -> Iterator[Hypothesis]:
-    """The factor is read off Σα where that is fixed, and otherwise off the optimal ‖w‖."""
+    """The factor is read off Σα or the margins where it can be, or else off the optimal ‖w‖."""
     form, parts, reason = case.form, ["alpha", "coef", "w", "b"], ""
     if isinstance(case.problem, OneClassProblem):
         parts.append("rho")
@@ -66,6 +67,10 @@ def other_scale(case: Evaluation) -> Iterator[Hypothesis]:
         reason = (
             f": α must sum to ν·Σ weights = {form.rhs[0]:.6g}, not to {case.point.coef.sum():.6g}"
         )
+    elif case.problem.divides and case.is_dual:
+        margin = -guesses.tube(form, case.own.point.b, case.own.g[form.rows])
+        factors = [1 / it for it in roundings(margin / case.divisor) if abs(it - 1) >= LEAST_CHANGE]
+        reason = ": a ν-SVC's answer must be divided by its margin ρ"
     elif case.solved and (best := case.optimum) is not None:
         ratio = (case.own.norm / case.divisor) / (best.norm / best.point.divisor)
         factors = [1 / it for it in roundings(ratio) if abs(it - 1) >= LEAST_CHANGE]

@@ -157,8 +157,7 @@ def _read_cost(case: Evaluation) -> tuple[float, bool]:
     else:
         C = float((a / weights).max())
         witnesses = a / weights >= C * (1 - diagnostics.AT_BOUND)
-    is_round = (abs(float(f"{it:.2g}") - it) < diagnostics.AT_BOUND * it for it in (C, C / stated))
-    return C, any(is_round) or int(witnesses.sum()) > 2
+    return C, int(witnesses.sum()) > 2 or _is_round(C) or _is_round(C / stated)
 
 
 def _searched_cost(case: Evaluation) -> float:
@@ -181,16 +180,21 @@ def _searched_cost(case: Evaluation) -> float:
 
 
 def other_nu_or_epsilon(case: Evaluation) -> Iterator[Hypothesis]:
-    problem, form, own = case.problem, case.form, case.own
-    nu = problem.arguments().get("nu")
+    """A run that starts with the worst rows is optimal, at each step, for a wider tube."""
+    problem, form, a = case.problem, case.form, wording.multipliers(case)
+    pinned = not case.is_dual or (np.minimum(*diagnostics.freedom(form, a)) == 1).sum() > 2
     if isinstance(problem, SVRProblem):
-        yield from _values("wrong_epsilon", "epsilon", _estimated_epsilon(case), case)
-    elif nu and case.is_dual and problem.divides:
-        yield from _values("wrong_nu", "nu", nu / (wording.multipliers(case) / form.C).max(), case)
-    elif nu and case.is_dual:
-        yield from _values(
-            "wrong_nu", "nu", np.abs(own.point.coef).sum() / problem.caps.sum(), case
-        )
+        if (epsilon := _estimated_epsilon(case)) < problem.epsilon or pinned:
+            yield from _values("wrong_epsilon", "epsilon", epsilon, case)
+    elif case.is_dual and (stated := problem.arguments().get("nu")):
+        share = np.abs(case.point.coef).sum() / problem.caps.sum()
+        nu = stated / (a / form.C).max() if problem.divides else share
+        if nu * form.size > 1 and (pinned or _is_round(nu)):
+            yield from _values("wrong_nu", "nu", nu, case)
+
+
+def _is_round(value: float) -> bool:
+    return bool(abs(float(f"{value:.2g}") - value) < diagnostics.AT_BOUND * value)
 
 
 def _estimated_epsilon(case: Evaluation) -> float:
@@ -203,7 +207,10 @@ def _estimated_epsilon(case: Evaluation) -> float:
     a = wording.multipliers(case)
     rise, fall = (side == 1 for side in diagnostics.freedom(form, a))
     slopes = r - form.ridge * a
-    return max(form.epsilon + middle(slopes[rise].max(), slopes[fall].min(initial=np.inf)), 0.0)
+    return max(
+        form.epsilon + middle(slopes[rise].max(initial=-np.inf), slopes[fall].min(initial=np.inf)),
+        0.0,
+    )
 
 
 def other_targets(case: Evaluation) -> Iterator[Hypothesis]:

@@ -36,7 +36,8 @@ def check(
         at most this many units. docs/checking.md defines the unit; it is 1 for a usual classifier.
     f_tol: by default 1e-2. f is within this many units of an optimal model at each training row.
     gap_tol: a further mark for the relative duality gap. For an answer without multipliers it
-        replaces the other two, and is the most by which its objective may exceed the optimum.
+        bounds the objective's excess over the optimum, and replaces the other two unless they are
+        tightened.
     strict: for accurate solvers. Both marks become 1e-8, and b must be given.
     """
     problem, marks = as_problem(problem, convex=False), Marks.of(kkt_tol, f_tol, gap_tol, strict)
@@ -73,6 +74,8 @@ def _malformed(case: Evaluation) -> str | None:
         point = case.point
     except InvalidProblemError as error:
         return str(error)
+    if point.divisor < 0:
+        return f"rho is a margin, and cannot be {point.divisor:g}."
     if case.marks.strict and point.b is None and case.problem.intercept != "none":
         return "The answer has no b, which a strict check requires."
     if point.coef is None and case.form.gram.refusal:

@@ -7,7 +7,7 @@ import numpy as np
 from cvxsvm._util.arrays import Vector, dense
 from cvxsvm.certificate import diagnostics
 from cvxsvm.checking.evaluation import F_ERROR, INFEASIBILITY, STRAY_B, Evaluation
-from cvxsvm.checking.marks import natural_unit, spread_of_f
+from cvxsvm.checking.marks import F_TOL, natural_unit, spread_of_f
 from cvxsvm.checking.report import Measure, worst
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems import OneClassProblem
@@ -88,9 +88,10 @@ def _broken_by_multipliers(case: Evaluation) -> str:
         ),
         (abs(mass - asked), f"Σ|coefᵢ| is {mass:.7g}, but nu asks for {asked:.7g}."),
     ]
+    sums = sums[: form.rhs.size - (form.regression and form.rhs.size == 2 and mass < asked)]
     # A multiplier outside its box upsets the sums too, so it comes first.
     clearly = max(box)[0] > case.marks.f_tol * np.abs(a).max()
-    return max(box if clearly else box + sums[: form.rhs.size])[1]
+    return max(box if clearly else box + sums)[1]
 
 
 def _in_all(broken: np.ndarray) -> str:
@@ -149,13 +150,14 @@ def notes(case: Evaluation, verdict: str) -> Iterator[str]:
     """What the verdict does not cover."""
     gram = case.form.gram
     if verdict == "undecided":
-        yield "Rounding to float64 can move f past the mark. Centre and scale X, or give w too."
+        more = ", or give w too" * (case.point.w is None and gram.feature_count is not None)
+        yield f"Rounding can move a measure across its mark. Centre and scale X{more}."
     if case.point.b is None and case.problem.intercept != "none":
         yield "The answer has no b, so b was not tested."
     if gram.refusal:
         yield (
-            f"{gram.refusal.partition(' If ')[0]} Only the optimality conditions were tested. "
-            "Many points may meet them, with different objectives."
+            f"{gram.refusal.partition(' If ')[0]} Only the optimality conditions were tested, "
+            "and no gap. Many points may meet them, with different objectives."
         )
     elif gram.shift > 1e-12 * gram.diagonal.max() * gram.size:
         yield f"K is indefinite within its rounding; the optimum is that of K + {gram.shift:.1e}·I."
@@ -190,7 +192,13 @@ def _blind_spots(case: Evaluation) -> Iterator[str]:
     if own.norm == 0 or (case.solved and case.optimum is not None and case.w_is_zero):
         yield "The optimum has w = 0, or all but, so the kernel, C and the weights were not tested."
         return
-    mark = case.marks.kkt_tol * natural_unit(own)
+    if case.marks.gap_tol and not (case.is_dual or case.marks.tightened):
+        yield (
+            "Only the objective was tested. It is flat near its optimum, so a wrong C or wrong "
+            "weights can pass. Leave gap_tol out to test f."
+        )
+        return
+    mark = case.marks.f_tol * natural_unit(own)
     if case.is_dual:
         rise, fall = (side == 1 for side in diagnostics.freedom(form, multipliers(case)))
     else:
@@ -201,13 +209,13 @@ def _blind_spots(case: Evaluation) -> Iterator[str]:
     if not form.loss.smooth and not (rise & fall).any():
         loose = "b need not be unique, and " if form.rhs.size else ""
         yield f"No α lies strictly between its bounds, so {loose}the kernel was barely tested."
-    small = abs(own.point.b) <= case.marks.f_tol * natural_unit(own)
-    if case.point.b is not None and case.problem.intercept != "none" and small:
+    if case.point.b is not None and case.problem.intercept != "none" and abs(own.point.b) <= mark:
         yield "b is 0 within the mark, so its sign and any penalty on it were not tested."
-    if case.marks.gap_tol and not case.is_dual:
+    share = case.backward[-2].limit * case.divisor / (spread_of_f(own) or np.inf)
+    if not case.solved and share > F_TOL:
         yield (
-            "Only the objective was tested. It is flat near its optimum, so a wrong C or wrong "
-            "weights can pass. Leave gap_tol out to test f."
+            f"The mark is {share:.0%} of the spread of f, so only gross faults could show. "
+            "Lower kkt_tol, with the solver's own tolerance."
         )
-    elif case.is_dual and case.certificate.relative_gap > _WIDE_GAP * case.marks.kkt_tol:
+    if case.is_dual and case.certificate.relative_gap > _WIDE_GAP * case.marks.kkt_tol:
         yield "The gap is wide, as it charges small errors in f in full. gap_tol bounds it."

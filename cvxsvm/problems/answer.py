@@ -52,7 +52,7 @@ class Answer(Reportable, Frozen):
     w: the weights, for a kernel with a finite feature map. It is used as it is.
     b: the intercept. If missing, the best one is taken and b is not tested.
     rho: for one-class, −b. For ν-SVC, the margin by which the other parts were divided, which is
-        found from Σα if missing; 0 means that they were not divided.
+        found from Σα if missing; 0 claims that there is no margin.
     epsilon: the half-width of the tube that ν-SVR found. If missing, the best one is taken.
     exact: set by `solve` where the answer needs more digits than floats hold. It counts only while
         the other parts are its roundings.

@@ -94,8 +94,8 @@ def tested_matrix(kernel: Kernel, X: Points) -> GivenMatrix:
         )
         return replace(found, centre=centre, level=level, refusal=f"{cause} {cure}")
     cure = (
-        "If it was computed in low precision, recompute it in float64. If it comes from a sigmoid "
-        "kernel, use rbf or poly instead."
+        "If it was computed in low precision, or a few entries dwarf the rest, recompute it in "
+        "float64 from scaled data. If it comes from a sigmoid kernel, use rbf or poly instead."
     )
     shift = 2 * abs(lowest)
     M = (K + K.T) / 2 + shift * np.eye(n)
@@ -147,6 +147,10 @@ def _semidefinite(G: Matrix, K: Matrix, error: float, allowance: float) -> Given
     # The floats of K should be semidefinite too, although adding the shift rounds.
     needed = off - least + 2 * UNIT_ROUNDOFF * (np.abs(K.diagonal()).max() - least)
     shift = float(round_up((1 + _MARGIN) * needed))
+    # The rounding of a few huge entries must not excuse a shift that changes the other rows.
+    parts = (np.abs(it[it != 0]) for it in (G.diagonal(), G.ravel()[:: 1 + G.size // _SAMPLE]))
+    if shift > n * _MOST_ERROR * max((np.median(it) for it in parts if it.size), default=np.inf):
+        return None
     K, more = sum_with_error(K, shift * np.eye(n))
     mismatch = round_up(shift + skew)
     extra_length = round_up(mismatch / np.sqrt(_MARGIN * needed))
