@@ -157,7 +157,7 @@ class HighPrecision:
         terms += form.regression * _CANCELLED * np.abs(form.targets).max()
         cancelled = np.ptp(best.pair.g.mid[form.rows]) <= _CANCELLED * terms
         not_zero = not cancelled or (best.w_norm > best.w_error and best.spread > 2 * best.f_error)
-        last_resort = best.bits > _REFINEMENT_BITS
+        last_resort = best.bits > _LADDER[0]  # The next rung is cheaper, and usually enough.
         inseparable = last_resort and form.hard and best.upper == np.inf
         if (not_zero and not inseparable) or (same := _with_the_same_zero(form)) is None:
             return
