@@ -57,7 +57,8 @@ def race(title, sets, kernel, peers, means_from=()):
     ratios = {name: [] for name in peers}
     for name, (X, y) in sets.items():
         solution, seconds = timed(contestants.ours, X, y, kernel)
-        stages = solution.stats.seconds
+        stages = dict(solution.stats.seconds)
+        stages["refinement"] += stages.pop("more bits", 0.0)
         shares = " / ".join(f"{100 * stages[stage] / sum(stages.values()):.0f}" for stage in STAGES)
         gaps = (f"{s.certificate.relative_gap:.0e}" for s in (solution, solution.raw))
         cells = [name, "{:,} × {}".format(*X.shape), f"{seconds:.3g}", *gaps, shares]

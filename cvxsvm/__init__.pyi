@@ -4,6 +4,7 @@ from . import kernels as kernels
 from . import plots as plots
 from . import testing as testing
 from . import theory as theory
+from . import variants as variants
 from .adapters import check_model as check_model
 from .adapters import from_model as from_model
 from .certificate import Certificate as Certificate

@@ -10,7 +10,7 @@ import numpy as np
 from cvxsvm._util.arrays import Vector, used_columns
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.arithmetic.precise import exact_product
-from cvxsvm.arithmetic.rational import ZERO, Budget, fraction
+from cvxsvm.arithmetic.rational import ZERO, Budget, fraction, rationals
 from cvxsvm.certificate.kernel_bounds import expand_precisely
 from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError, TooLargeError
 from cvxsvm.exact.active_set import maximise
@@ -114,8 +114,9 @@ class ExactSolution(Reportable):
         if self.problem.divides and self.rho == 0:
             raise InvalidProblemError("This ν-SVC has ρ = 0, and so no classifier. Raise nu.")
         gram, point = self.problem.form.gram, self.problem.to_point(self.answer.exact)  # type: ignore[arg-type]
-        Z = gram.new_points(X)
+        Z = self.problem.new_points(X)
         f = expand_precisely(gram, point.coef, np.arange(Z.shape[0]), Z) + point.b
+        f -= rationals(np.broadcast_to(self.problem.baseline(Z), f.shape))
         return tuple(fraction(value) / self._divisor for value in f)
 
     def title(self) -> str:

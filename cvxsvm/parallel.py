@@ -8,12 +8,13 @@ from joblib import Parallel, delayed
 
 from cvxsvm._util.progress import progress_bar
 from cvxsvm.certificate.certify import F_TOL, TOL
+from cvxsvm.formulations import Formulation
 from cvxsvm.problems import Problem, as_problem
 from cvxsvm.solver import solve
 
 
 def solve_many(
-    problems: Iterable[Problem],
+    problems: Iterable[Problem | Formulation],
     *,
     n_jobs: int = -1,
     tol: float = TOL,
@@ -21,12 +22,12 @@ def solve_many(
     time_limit: float | None = None,
     progress: bool | None = None,
 ) -> list[Any]:
-    """Solve each problem in a worker process, and return the solutions in order.
+    """Solve each problem or formulation in a worker process, and return the solutions in order.
 
     Where a solve fails, its exception takes the place of its solution. `time_limit` is for each.
     Inside `joblib.parallel_config(backend="dask")` the workers are those of the Dask cluster.
     """
-    jobs = [as_problem(problem) for problem in problems]
+    jobs = [it if isinstance(it, Formulation) else as_problem(it) for it in problems]
     results: dict[int, Any] = {}
     workers = Parallel(n_jobs, prefer="processes", return_as="generator_unordered", max_nbytes=None)
     calls = (
@@ -43,7 +44,7 @@ def solve_many(
     return [results[index] for index in range(len(jobs))]
 
 
-def _attempt(index: int, job: Problem, **options: Any) -> tuple[int, Any]:
+def _attempt(index: int, job: Problem | Formulation, **options: Any) -> tuple[int, Any]:
     try:
         return index, solve(job, **options, progress=False)
     except Exception as error:

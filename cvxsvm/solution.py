@@ -28,7 +28,7 @@ from cvxsvm.certificate.kernel_bounds import feature_product, precise_weights
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.io.saved import read_saved, write_saved
 from cvxsvm.io.text import FileError, FilePath
-from cvxsvm.problems import Answer, Problem
+from cvxsvm.problems import Answer, Problem, RegressionProblem
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -137,11 +137,14 @@ class Solution(Reportable):
         Such a row may lie on the boundary, and rounding must not choose its side.
         """
         certificate, Z = self.certificate, self._points(X)
-        enclosure = certificate.pair.f_at(Z)
+        enclosure = self._less_baseline(certificate.pair.f_at(Z), Z)
         f = enclosure.mid / certificate.divisor
-        return (
-            f if self.problem.form.regression else np.where(self._may_be_zero(Z, enclosure), 0.0, f)
-        )
+        if isinstance(self.problem, RegressionProblem):
+            return f
+        return np.where(self._may_be_zero(Z, enclosure), 0.0, f)
+
+    def _less_baseline(self, values: Ball, Z: Points) -> Ball:
+        return values - baseline if np.any(baseline := self.problem.baseline(Z)) else values
 
     def _may_be_zero(self, Z: Points, f: Ball) -> Mask:
         gram = self.problem.form.gram
@@ -168,7 +171,9 @@ class Solution(Reportable):
 
     def decision_bounds(self, X: Any) -> Matrix:
         """For each row of X, an interval [low, high] that holds f(x) for every optimal model."""
-        return self.certificate.optimal_set.decisions(self._points(X))
+        low, high = self.certificate.optimal_set.decisions(Z := self._points(X)).T
+        low, high = (self._less_baseline(Ball(end), Z) for end in (low, high))
+        return np.column_stack([low.lower, high.upper])
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Where f is 0, a row gets the first of two classes, or is an inlier."""
@@ -177,7 +182,7 @@ class Solution(Reportable):
     def _points(self, X: Any) -> Points:
         if self.problem.divides and self.rho == 0:
             raise InvalidProblemError(_DEGENERATE if self.degenerate else _NO_MARGIN)
-        return self.problem.form.gram.new_points(X)
+        return self.problem.new_points(X)
 
     def save(self, path: FilePath) -> None:
         """Write the problem, the answer and the bounds to one JSON file, for `cvxsvm.load`."""

@@ -15,8 +15,17 @@ PACKAGE = Path(cvxsvm.__file__).parent
 ORDER = [
     *("__version__", "verify", "errors", "_util"),
     *("arithmetic", "kernels", "problems", "certificate"),
-    *("exact", "io", "solution", "formulations", "solver", "exact_solution", "uniqueness"),
-    *("comparison", "checking", "parallel", "path", "multiclass"),
+    *(
+        "exact",
+        "general_qp",
+        "io",
+        "solution",
+        "formulations",
+        "solver",
+        "exact_solution",
+        "uniqueness",
+    ),
+    *("variants", "comparison", "checking", "parallel", "path", "multiclass"),
     *("adapters", "theory", "testing", "estimators", "plots", "cli", "__main__"),
 ]
 

@@ -1,49 +1,16 @@
 """Each loss agrees with its own dual, and a new one needs nothing but its class."""
 
-from dataclasses import dataclass
-
 import cvxpy as cp
 import numpy as np
 import pytest
 from cases import blobs
 
 import cvxsvm
-from cvxsvm.arithmetic.ball import Ball
-from cvxsvm.problems.losses import LOSSES, Loss
+from cvxsvm.problems.losses import LOSSES
+from cvxsvm.variants.huber import Huber
 
 
-def plus(x):
-    return x.positive_part() if isinstance(x, Ball) else (x + abs(x)) / 2
-
-
-@dataclass(frozen=True)
-class Huber(Loss):
-    """Quadratic up to `width`, and then linear with slope 1."""
-
-    width: int = 1  # A float only in OSQP's units.
-    bounded, smooth = True, True
-
-    def value(self, xi):
-        return (xi * xi - (beyond := plus(xi - self.width)) * beyond) / (2 * self.width)
-
-    def atom(self, xi):
-        return cp.huber(xi, self.width) / (2 * self.width)
-
-    def ridge(self, C):
-        return self.width / C
-
-    def slope(self, xi):
-        return (xi - plus(xi - self.width)) / self.width
-
-    def gap(self, C, a, room, slack):
-        miss = self.slope(slack) - a / C
-        return C * miss * miss * self.width / 2 + room * plus(slack - self.width)
-
-    def in_units(self, unit):
-        return Huber(self.width / unit), 1.0
-
-
-@pytest.mark.parametrize("loss", [*LOSSES.values(), Huber()], ids=repr)
+@pytest.mark.parametrize("loss", [*LOSSES.values(), Huber(1.0), Huber(0.3)], ids=repr)
 def test_a_loss_is_the_conjugate_of_its_box_and_ridge(loss):
     C, a = 1.5, np.linspace(0, 1.5 if loss.bounded else 2 * loss.slope(3.0), 24_001)
     ridge = loss.ridge(C) if loss.smooth else 0.0
@@ -60,7 +27,7 @@ def test_a_loss_is_the_conjugate_of_its_box_and_ridge(loss):
     ("n", "kernel"), [(40, "linear"), (1500, "linear"), (40, "rbf"), (250, "rbf")]
 )
 def test_a_new_loss_is_solved_and_certified(n, kernel, monkeypatch):
-    monkeypatch.setitem(LOSSES, "huber", Huber())
+    monkeypatch.setitem(LOSSES, "huber", Huber(1.0))
     X, y = blobs(0, n, 8)
     problem = cvxsvm.SVCProblem(X, y, C=2, kernel=kernel, loss="huber")
     values, vectors = np.linalg.eigh(problem.gram()) if kernel == "rbf" else (None, None)
@@ -77,7 +44,7 @@ def test_a_new_loss_is_solved_and_certified(n, kernel, monkeypatch):
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
 def test_a_new_loss_can_leave_b_an_interval(kernel, monkeypatch):
     # Every row is on the linear part of the loss, two above f and two below.
-    monkeypatch.setitem(LOSSES, "huber", Huber())
+    monkeypatch.setitem(LOSSES, "huber", Huber(1.0))
     X, y = [[0], [1], [2], [3]], np.array([10, -10, -10, 10])
     solution = cvxsvm.solve(cvxsvm.SVRProblem(X, y, epsilon=0, kernel=kernel, loss="huber"))
     tau = y - solution.problem.gram() @ np.sign(y)

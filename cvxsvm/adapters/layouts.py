@@ -72,11 +72,9 @@ def rest_parts(
     Against the rest, only the class itself gets its class weight. "balanced" counts each row
     `balance_by` times. `place` is where a file lists the labels.
     """
-    labels, classes = labels_for(y, np.ones(X.shape[0]), order, place)
-    counts = np.bincount(np.searchsorted(classes, labels), balance_by)
-    by_class = class_weights(known_weights(class_weight, order), classes, counts)
-    weights = dict(zip(classes.tolist(), by_class, strict=True))
-    if len(order) == 2:
+    labels, _ = labels_for(y, np.ones(X.shape[0]), order, place)
+    weights = weights_by_class(labels, known_weights(class_weight, order), balance_by)
+    if len(answers) == 1 and len(order) == 2:
         given = None if class_weight is None else weights
         problem = SVCProblem(X, labels, class_weight=given, **options)
         (answer,), names = answers, tuple(weights)
@@ -91,6 +89,12 @@ def rest_parts(
         name = f"class {label!r} against the rest"
         parts.append(Part(name, problem, answer, (label,), column=column))
     return parts
+
+
+def weights_by_class(y: Any, class_weight: Any, balance_by: Vector | None = None) -> dict[Any, Any]:
+    classes, members = np.unique(np.ravel(y), return_inverse=True)
+    known, counts = known_weights(class_weight, classes.tolist()), np.bincount(members, balance_by)
+    return dict(zip(classes.tolist(), class_weights(known, classes, counts), strict=True))
 
 
 def labels_for(y: Any, weights: Vector, order: Sequence[Any], place: str = "") -> tuple[Any, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cvxsvm._util.arrays import Indices, Matrix, Points
 from cvxsvm._util.validation import read_option
-from cvxsvm.adapters import layouts
+from cvxsvm.adapters import layouts, variants
 from cvxsvm.adapters.libsvm import UNWEIGHTED, as_dicts, training_rows
 from cvxsvm.adapters.model_text import Line, ModelText
 from cvxsvm.adapters.reading import Reading, Unstored
@@ -17,20 +17,22 @@ from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.problems import Answer, OneClassProblem, SVRProblem
 
+_CRAMMER_SINGER, _L1 = 4, 5
 # By the name in a file: the number after -s, the task and the loss.
 _SOLVERS = {
     "L2R_L2LOSS_SVC_DUAL": (1, "classification", "squared_hinge"),
     "L2R_L2LOSS_SVC": (2, "classification", "squared_hinge"),
     "L2R_L1LOSS_SVC_DUAL": (3, "classification", "hinge"),
+    "MCSVM_CS": (_CRAMMER_SINGER, "classification", "hinge"),
+    "L1R_L2LOSS_SVC": (_L1, "classification", "squared_hinge"),
     "L2R_L2LOSS_SVR": (11, "regression", "squared_hinge"),
     "L2R_L2LOSS_SVR_DUAL": (12, "regression", "squared_hinge"),
     "L2R_L1LOSS_SVR_DUAL": (13, "regression", "hinge"),
     "ONECLASS_SVM": (21, "unlabelled", "hinge"),
 }
-_OTHERS = ("L2R_LR", "MCSVM_CS", "L1R_L2LOSS_SVC", "L1R_LR", "L2R_LR_DUAL")
+_OTHERS = ("L2R_LR", "L1R_LR", "L2R_LR_DUAL")
 _UNSUPPORTED = (
-    "is not supported: logistic loss, an L1 penalty and Crammer–Singer are other problems. "
-    "Train with -s 1, 2, 3, 11, 12, 13 or 21."
+    "is not supported: the logistic loss is no SVM's. Train with -s 1 to 5, 11, 12, 13 or 21."
 )
 _KEYS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
 _LOOSE = "LIBLINEAR's default -e often stops it short of the optimum. -e 1e-8 tells if it did."
@@ -41,6 +43,7 @@ _PENALISED = 'The model does not store -R. If it was trained with it, give inter
 class LiblinearModel:
     """Column k of `weights` has `labels[k]` as +1. With bias ≥ 0, its last row times bias is b."""
 
+    solver: int  # The number after -s.
     task: str
     loss: str
     labels: list[int]  # Empty unless it is a classifier.
@@ -71,9 +74,9 @@ def parse_liblinear(path: FilePath, lines: list[Line]) -> LiblinearModel:
     text = ModelText.split(path, lines, _KEYS, "w")
     if (solver := text.choice("solver_type", (*_SOLVERS, *_OTHERS))) in _OTHERS:
         raise text.error("solver_type", f"{solver} {_UNSUPPORTED}")
-    _, task, loss = _SOLVERS[solver]
+    code, task, loss = _SOLVERS[solver]
     labels = text.labels() if task == "classification" else []
-    bias, width = text.number("bias"), _columns(labels)
+    bias, width = text.number("bias"), _columns(labels, code)
     text.require_rows(text.integer("nr_feature") + (bias >= 0), "lines of weights")
     weights = []
     for number, words in text.body:
@@ -82,6 +85,7 @@ def parse_liblinear(path: FilePath, lines: list[Line]) -> LiblinearModel:
             raise FileError(path, cause, number)
         weights.append(text.results(words, "a weight", number))
     return LiblinearModel(
+        solver=code,
         task=task,
         loss=loss,
         labels=labels,
@@ -101,8 +105,9 @@ def from_liblinear_object(model: Any) -> LiblinearModel:
         raise InvalidProblemError("This LIBLINEAR model has fewer than two classes.")
     task, loss = solvers[number]
     labels = model.get_labels() if task == "classification" else []
-    shape = (model.nr_feature + (model.bias >= 0), _columns(labels))
+    shape = (model.nr_feature + (model.bias >= 0), _columns(labels, number))
     return LiblinearModel(
+        solver=number,
         task=task,
         loss=loss,
         labels=labels,
@@ -146,17 +151,22 @@ def read_liblinear(
         values, predictions = zip(*map(model.ask, points), strict=True)
         return values, None if model.task == "regression" else predictions
 
-    return Reading(
+    reading = Reading(
         name="LIBLINEAR model",
         X=X,
         parts=parts,
         evaluate=None if model.native is None else evaluate,  # A file is nothing but w and b.
         hints=tuple(hints),
     )
+    if model.solver == _CRAMMER_SINGER:
+        in_order = [answers[k] for k in np.argsort(model.labels)]
+        by_class = layouts.weights_by_class(y, class_weight)
+        return variants.as_crammer_singer(reading, y, in_order, by_class)
+    return variants.as_l1(reading) if model.solver == _L1 else reading
 
 
-def _columns(labels: list[int]) -> int:
-    return len(labels) if len(labels) > 2 else 1
+def _columns(labels: list[int], solver: int) -> int:
+    return len(labels) if len(labels) > 2 or solver == _CRAMMER_SINGER else 1
 
 
 def _intercept(model: LiblinearModel, unstored: Unstored) -> dict[str, Any]:

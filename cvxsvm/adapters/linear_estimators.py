@@ -8,7 +8,7 @@ import numpy as np
 
 from cvxsvm._util.arrays import Points
 from cvxsvm._util.validation import as_number
-from cvxsvm.adapters import layouts
+from cvxsvm.adapters import layouts, variants
 from cvxsvm.adapters.fitted import Fitted
 from cvxsvm.adapters.reading import Part, Reading
 from cvxsvm.errors import InvalidProblemError
@@ -25,13 +25,20 @@ _STOPPED = "The model says that it stopped at max_iter. Let it run longer."
 
 
 def read_linear_svc(fitted: Fitted) -> Reading:
-    _require(fitted, penalty=("l2",), multi_class=("ovr",), loss=_HINGES)
+    _require(fitted, penalty=("l2", "l1"), multi_class=("ovr", "crammer_singer"), loss=_HINGES)
     X = fitted.points()
     weights = read_weights(fitted.sample_weight, X.shape[0])
     options = {"C": fitted.get("C"), "loss": fitted.get("loss"), **_penalised_intercept(fitted)}
     balance_by = weights if _balances_by_weight() else None
     parts = _classes(fitted, X, sample_weight=weights, balance_by=balance_by, **options)
-    return _reading(fitted, X, parts)
+    reading = _reading(fitted, X, parts)
+    if fitted.get("multi_class") == "crammer_singer":  # It ignores `penalty` and `loss`.
+        answers = [part.answer for part in parts]
+        if len(parts) == 1:  # Of two scores, which sum to 0, only the difference is kept.
+            answers = [Answer(w=it * answers[0].w, b=it * answers[0].b) for it in (-0.5, 0.5)]
+        by_class = layouts.weights_by_class(fitted.y, fitted.get("class_weight"), balance_by)
+        return variants.as_crammer_singer(reading, fitted.y, answers, by_class)
+    return variants.as_l1(reading) if fitted.get("penalty") == "l1" else reading
 
 
 def read_linear_svr(fitted: Fitted) -> Reading:

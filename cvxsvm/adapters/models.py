@@ -19,9 +19,9 @@ from cvxsvm.adapters.reading import OtherRowsError, Part, Reading, Unstored
 from cvxsvm.adapters.wrappers import hints_about, require_repeatable, transformed, unwrapped
 from cvxsvm.checking import Report, check
 from cvxsvm.checking.marks import Marks
+from cvxsvm.checking.report import VERDICTS
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FilePath
-from cvxsvm.problems import Answer, Problem
 
 
 def from_model(
@@ -32,7 +32,7 @@ def from_model(
     sample_weight: Any = None,
     convention: str | None = None,
     **unstored: Any,
-) -> list[tuple[Problem, Answer]]:
+) -> list[tuple[Any, Any]]:
     """The problems that a fitted model claims to solve, each with the model's answer.
 
     model: a fitted estimator, pipeline or search; a LIBSVM or LIBLINEAR model object; or the path
@@ -44,9 +44,10 @@ def from_model(
 
     Several classes give a problem for each pair, or for each class against the rest, as the
     library does. In each, the label that sorts last is +1, whatever the library's own signs are.
+    An L1 penalty gives formulations in place of problems, and Crammer–Singer one formulation with
+    a list of answers.
     """
-    reading = _read(model, X, y, sample_weight, convention, unstored)
-    return [(part.problem, part.answer) for part in reading.parts]
+    return reading_of(model, X, y, sample_weight, convention, unstored).claims()
 
 
 def check_model(
@@ -69,12 +70,15 @@ def check_model(
     for its own decision values and labels, which must be those that its coefficients describe.
     """
     marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
-    reading = _read(model, X, y, sample_weight, convention, unstored)
-    parts = reading.parts
-    reports = [check(part.problem, part.answer, **vars(marks)) for part in parts]
-    reports = confirmed(reading, reports, marks.kkt_tol)
+    reading = reading_of(model, X, y, sample_weight, convention, unstored)
+    parts, claims = reading.parts, reading.claims()
+    reports = [check(problem, answer, **vars(marks)) for problem, answer in claims]
+    reports = confirmed(reading, reports * (len(parts) // len(claims)), marks.kkt_tol)
+    if len(claims) < len(parts):  # One machine has all the scores.
+        parts = [replace(parts[0], name="all classes")]
+        reports = [max(reports, key=lambda it: (VERDICTS.index(it.verdict), len(it.causes)))]
     n, d = reading.X.shape
-    about = parts[0].problem.title()
+    about = claims[0][0].title()
     about = about if len(parts) == 1 else f"{len(parts)} sub-problems of {n:,} × {d:,}"
     named = {part.name: _in_rows_of_X(r, part) for part, r in zip(parts, reports, strict=True)}
     report = Report.combine(named, f"{reading.name}, {about}")
@@ -91,7 +95,7 @@ def read_model(path: FilePath) -> LibsvmModel | LiblinearModel:
     return (parse_libsvm if first_word == "svm_type" else parse_liblinear)(path, lines)
 
 
-def _read(
+def reading_of(
     model: Any, X: Any, y: Any, sample_weight: Any, convention: Any, unstored: dict[str, Any]
 ) -> Reading:
     origin = (type(model).__module__.rpartition(".")[2], type(model).__name__)

@@ -31,6 +31,8 @@ class Reading:
     rounded: whether those values come from rounded copies of the rows, as a file's do.
     notes: shown with any verdict.
     hints: what may have been misread, shown unless the model passes.
+    changed: if the parts only describe its functions, the formulations that it really solves. Each
+        comes with its answer: one for each part, or one for them all.
     """
 
     name: str
@@ -40,6 +42,10 @@ class Reading:
     rounded: bool = False
     notes: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
+    changed: tuple[tuple[Any, Any], ...] = ()
+
+    def claims(self) -> list[tuple[Any, Any]]:
+        return list(self.changed) or [(part.problem, part.answer) for part in self.parts]
 
 
 _OPTIONS = {"C": "-c", "nu": "-n", "epsilon": "-p", "class_weight": "-w"}

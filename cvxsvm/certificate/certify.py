@@ -117,7 +117,8 @@ class Certificate(Reportable, Frozen):
     @np.errstate(all="ignore")
     def f_errors(self) -> Vector:
         pair, form = self.pair, self.pair.form
-        errors = self.optimal_set.f_errors(pair.f, pair.f_noise, form.gram.diagonal)
+        noise = form.less_baseline(Ball(pair.f.mid, pair.f_noise)).radius
+        errors = self.optimal_set.f_errors(pair.f, noise, form.gram.diagonal)
         if not form.regression:
             # A solution returns 0 for a value within its error of 0, which doubles that error. It
             # computes the value afresh, so any within three errors of 0 may be one.
@@ -127,13 +128,13 @@ class Certificate(Reportable, Frozen):
     def _all_on_boundary(self) -> bool:
         """Whether this is a one-class model with every multiplier proved free, so f* is 0."""
         form = self.pair.form
-        if form.rhs.size != 1 or form.targets.any() or self.spread > 0:
+        if form.rhs.size != 1 or not form.rhs.any() or self.spread > 0:
             return False
         return self.local_bound is not None and bool(self.local_bound.free.all())
 
     @property
     def _f(self) -> Vector:
-        return self.pair.f.mid / self.divisor
+        return (self.pair.f.mid - self.pair.form.baseline) / self.divisor
 
     @property
     def divisor(self) -> float:
@@ -144,7 +145,7 @@ class Certificate(Reportable, Frozen):
     @np.errstate(all="ignore")
     def spread(self) -> float:
         """At most the range of f over the rows of positive weight."""
-        f = self.pair.f[self.pair.form.rows]
+        f = self.pair.form.less_baseline(self.pair.f)[self.pair.form.rows]
         return float(max((Ball(f.lower.max()) - f.upper.min()).lower, 0.0) / abs(self.divisor))
 
     @property
@@ -171,7 +172,7 @@ class Certificate(Reportable, Frozen):
             beyond_ulps = (self.f_errors - ULPS * np.spacing(np.abs(self._f))).max()
             optimal_spread = self.spread - 2 * self.f_errors[self.pair.form.rows].max()
             if self._all_on_boundary():  # A solution then returns f* itself.
-                optimal_spread = abs(self.b)
+                optimal_spread = float(np.abs(self.b - self.pair.form.baseline).max())
             found["f"] = beyond_ulps, optimal_spread, f_tol
             if self.pair.form.gram.feature_count is not None:
                 found["w"] = self.w_error, self.w_norm - self.w_error, f_tol

@@ -227,7 +227,7 @@ class Evaluation:
         Where the answer has a w, that vouches for it, and its α is allowed its rounding.
         """
         rows, f, in_f, in_w = np.unique(self.form.rows), best.f / divisor, [], []
-        growth = np.fmax(1, np.abs(best.f) / (natural_unit(best) or np.inf))
+        growth = np.fmax(1, np.abs(best.f - self.form.baseline) / (natural_unit(best) or np.inf))
         growth = np.ones(f.size) if self.form.regression else growth
         for part in dict.fromkeys([self.own, *more]):
             allowed = part is not self.own and self.point.w is not None

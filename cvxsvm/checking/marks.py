@@ -58,7 +58,7 @@ def natural_unit(model: Model) -> float:
     form = model.form
     if form.regression:
         y = form.signs * form.levels
-        spread = spread_of(form, y) / 2 or form.epsilon or np.abs(y).max() or 1.0
+        spread = spread_of(form.signs, y) / 2 or form.epsilon or np.abs(y).max() or 1.0
         error = form.epsilon + max(model.point.t, 0.0) + np.median(np.abs(y - model.f[form.rows]))
         return min(spread, max(_TYPICAL_ERRORS * error, 1.0, _LEAST_SHARE * spread))
     if form.rhs.size == 2:
@@ -77,14 +77,16 @@ def typical(values: Vector) -> float:
 
 def spread_of_f(model: Model, error: float = 0.0) -> float:
     """It is taken from g where b is large, since adding b rounds."""
-    return spread_of(model.form, min(model.g, model.f, key=np.linalg.norm)[model.form.rows], error)
+    form = model.form
+    values = min(model.g - form.baseline, model.f - form.baseline, key=np.linalg.norm)
+    return spread_of(form.signs, values[form.rows], error)
 
 
-def spread_of(form: StandardForm, values: Vector, error: float = 0.0) -> float:
+def spread_of(classes: Vector, values: Vector, error: float = 0.0) -> float:
     """Their range without outliers, or else with them. It is 0 if such errors can explain it."""
     ends = []
-    for sign in np.unique(form.signs):
-        ranked = np.sort(values[form.signs == sign])
+    for label in np.unique(classes):
+        ranked = np.sort(values[classes == label])
         left_out = math.ceil((ranked.size - 1) / _ONE_IN)
         ends += [ranked[left_out], ranked[-1 - left_out]]
     return next((float(it) for it in (np.ptp(ends), np.ptp(values)) if it > 2 * error), 0.0)

@@ -9,7 +9,7 @@ from cvxsvm.certificate import guesses
 from cvxsvm.checking.evaluation import Evaluation
 from cvxsvm.checking.hypothesis import LEAST_CHANGE, Hypothesis, roundings, scaled, suppose
 from cvxsvm.checking.model import Model
-from cvxsvm.problems import OneClassProblem
+from cvxsvm.problems import OneClassProblem, TwoClassProblem
 
 _REVERSED = 0.02  # A b this near to minus the right one has had its sign reversed.
 
@@ -46,10 +46,10 @@ def other_offsets(case: Evaluation) -> Iterator[Hypothesis]:
 
 def other_signs(case: Evaluation) -> Iterator[Hypothesis]:
     answer, problem = case.answer, case.problem
-    if isinstance(problem, OneClassProblem):
+    if case.form.rhs.sum():  # One class has no other sign.
         return
     sentence = "The answer is optimal with the sign of y reversed."
-    if not case.form.regression:
+    if isinstance(problem, TwoClassProblem):
         sentence += f" Here class {problem.y[problem.signs.argmax()]} is +1."
     yield suppose("labels_flipped", sentence, scaled(answer, -1.0, "coef", "w", "b"))
     if not case.form.regression and (answer.alpha is None) != (answer.coef is None):

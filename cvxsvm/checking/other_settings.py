@@ -23,7 +23,7 @@ from cvxsvm.checking.hypothesis import (
 )
 from cvxsvm.checking.report import Cause
 from cvxsvm.checking.scalings import scalings
-from cvxsvm.problems import Problem, SVCProblem, SVRProblem
+from cvxsvm.problems import Problem, RegressionProblem, SVCProblem, SVRProblem
 from cvxsvm.problems.standard_form import middle
 from cvxsvm.solution import Solution
 
@@ -147,13 +147,14 @@ def other_cost(case: Evaluation) -> Iterator[Hypothesis]:
 
 
 def _read_cost(case: Evaluation) -> tuple[float, bool]:
-    """From the largest multipliers, or for the squared loss from aⱼ = 2Cⱼξⱼ; and whether that
+    """From the largest multipliers, or for a smooth loss from aⱼ = Cⱼℓ′(ξⱼ); and whether that
     tells anything. One step of SMO leaves two equal multipliers, which suit some C either way."""
     form, stated = case.form, case.problem.arguments()["C"]
     weights = case.problem.replace(C=1.0).form.C if form.hard else form.C / stated
     a = np.maximum(form.signs * case.point.coef[form.rows], 0.0)
     if form.loss.smooth:
-        C, witnesses = float((a @ a) / (2 * (a * weights) @ case.own.residuals)), a > 0
+        slopes = form.loss.slope(case.own.residuals)
+        C, witnesses = float((a @ a) / ((a * weights) @ slopes)), a > 0
     else:
         C = float((a / weights).max())
         witnesses = a / weights >= C * (1 - diagnostics.AT_BOUND)
@@ -215,7 +216,7 @@ def _estimated_epsilon(case: Evaluation) -> float:
 
 def other_targets(case: Evaluation) -> Iterator[Hypothesis]:
     problem, answer = case.problem, case.answer
-    if not case.form.regression:
+    if not isinstance(problem, RegressionProblem):
         return
     for words, (shift,), (size,) in scalings(problem.y[:, None]):
         y, sentence = (problem.y - shift) / size, f"The answer is optimal for y {words}"

@@ -1,6 +1,7 @@
 """`check`: the verdict, and the report around it."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,15 +13,15 @@ from cvxsvm.checking.lost_digits import FLOAT32_KERNEL, right_in_float32
 from cvxsvm.checking.marks import Marks
 from cvxsvm.checking.report import Cause, Report, worst
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
+from cvxsvm.problems import as_answer, as_problem
 
 _LARGEST = 1e150  # The square of anything larger overflows.
 
 
 @np.errstate(all="ignore")  # A wild answer may overflow; its measures then fail.
 def check(
-    problem: Problem,
-    answer: HasAnswer,
+    problem: Any,
+    answer: Any,
     *,
     kkt_tol: float | None = None,
     f_tol: float | None = None,
@@ -32,6 +33,8 @@ def check(
     It passes if it meets either of the first two marks. Tightening one tightens the other in
     proportion, unless both are given.
 
+    problem: a problem or a formulation. A changed one has a rule of its own, with the same marks.
+    answer: an `Answer` or a solution. A machine for several classes takes a list of answers.
     kkt_tol: by default 2e-3. The answer is the exact optimum of a problem whose margins differ by
         at most this many units. docs/checking.md defines the unit; it is 1 for a usual classifier.
     f_tol: by default 1e-2. f is within this many units of an optimal model at each training row.
@@ -40,7 +43,12 @@ def check(
         tightened.
     strict: for accurate solvers. Both marks become 1e-8, and b must be given.
     """
-    problem, marks = as_problem(problem, convex=False), Marks.of(kkt_tol, f_tol, gap_tol, strict)
+    marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
+    if getattr(problem, "changed", False):
+        from cvxsvm.checking.changed import check_changed  # Only now: it imports CVXPY.
+
+        return check_changed(problem, answer, marks)
+    problem = as_problem(getattr(problem, "problem", problem), convex=False)
     case = Evaluation(problem, as_answer(answer), marks)
     if fault := _malformed(case):
         causes = (*misnumbered(case), Cause("infeasible", fault))

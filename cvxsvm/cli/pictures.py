@@ -9,7 +9,7 @@ from cvxsvm._util.limits import require_extra
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FileError
 from cvxsvm.kernels import Precomputed
-from cvxsvm.problems import HasAnswer, Problem, RegressionProblem
+from cvxsvm.problems import HasAnswer, Problem
 
 if TYPE_CHECKING:
     from cvxsvm.solution import Solution
@@ -38,8 +38,8 @@ def solution_panels(solution: "Solution") -> list[Panel]:
     from cvxsvm import plots
 
     problem, panels = solution.problem, []
-    has_plane = problem.X.shape[1] == 2 and not isinstance(problem.kernel, Precomputed)
-    if has_plane and not isinstance(problem, RegressionProblem) and not solution.degenerate:
+    has_points = problem.X.shape[1] <= 2 and not isinstance(problem.kernel, Precomputed)
+    if has_points and not solution.degenerate:
         panels.append(partial(plots.boundary, solution))
     if problem.intercept == "free":
         panels.append(partial(plots.intercept, solution))

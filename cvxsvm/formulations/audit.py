@@ -14,8 +14,9 @@ import cvxpy as cp
 import numpy as np
 
 from cvxsvm.certificate import certify
+from cvxsvm.formulations.expressions import assigned
 from cvxsvm.formulations.formulation import Formulation, Primal
-from cvxsvm.formulations.statements import Statement, Values, assigned, values_at
+from cvxsvm.formulations.statements import Statement, Values, values_at
 from cvxsvm.problems.losses import LOSSES
 from cvxsvm.solution import Solution
 
@@ -118,7 +119,7 @@ def _textbook_faults(solution: Solution, allowed: float) -> Iterator[str]:
     point, g = problem.to_point(solution.answer), certificate.pair.g.mid
     book, kept = problem.textbook(point, g + point.b), problem.sample_weight > 0
     C, alpha, slack = book.C[kept], book.alpha[kept], np.maximum(book.residuals[kept], 0.0)
-    loss, hard = LOSSES[problem.loss], np.isinf(C).any()
+    loss, hard = book.loss or LOSSES[problem.loss], np.isinf(C).any()
 
     square = point.coef @ g if point.w is None else point.w @ point.w
     if problem.intercept == "penalized":

@@ -5,24 +5,28 @@ pulls w along φ(z), so a changed primal gains coordinates v for what those φ(z
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.linalg
+import scipy.sparse as sp
 
 from cvxsvm._util.arrays import (
     Frozen,
     Indices,
     Matrix,
     Points,
-    Vector,
     dense,
+    first_equal_row,
     read_only,
     squared_norms,
 )
 from cvxsvm._util.limits import require_memory
 from cvxsvm.arithmetic.eigenvalues import pivoted_factor
 from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm.errors import InvalidProblemError
+from cvxsvm.formulations.expressions import nodes, rewritten
 from cvxsvm.kernels import Precomputed
 from cvxsvm.problems.gram import Gram
 
@@ -43,16 +47,44 @@ class FeatureMap(Frozen):
         count, n = gram.feature_count, gram.size
         if prefers_features(gram) or (count is not None and count * n <= most_values):
             return FeatureMap(gram, gram.features(), None)
-        return FeatureMap(gram, *pivoted_factor(whole_matrix(gram, np.arange(n))))
+        return FeatureMap.by_factor(gram)
+
+    @staticmethod
+    def by_factor(gram: Gram) -> "FeatureMap":
+        """Equal rows get equal features, to the last bit, so that their ties stay exact."""
+        distinct, places = np.unique(gram.originals(), return_inverse=True)
+        L, pivots = pivoted_factor(whole_matrix(gram, distinct))
+        return FeatureMap(gram, without_noise(L)[places], distinct[pivots])
 
     def at(self, Z: Points) -> Points:
         """φ(z). With a Gram factor, its projection on the span of the training rows."""
         if self.pivots is None:
             return self.gram.kernel.features(Z)
-        if self.pivots.size == 0:
-            return np.zeros((Z.shape[0], 1))
-        cross = self.gram.cross(Z, self.pivots).T
-        return scipy.linalg.solve_triangular(self.features[self.pivots], cross, lower=True).T
+        rows = self.training_rows(Z)
+        features, new = self.features[rows], np.flatnonzero(rows < 0)
+        if new.size and self.pivots.size:
+            cross = self.gram.cross(Z[new], self.pivots).T
+            solved = scipy.linalg.solve_triangular(self.features[self.pivots], cross, lower=True)
+            features[new] = without_noise(solved.T)
+        return features
+
+    def training_rows(self, Z: Points) -> Indices:
+        """The row of X that each point is, or else −1."""
+        X, n = self.gram.X, self.gram.size
+        both = (
+            sp.vstack([X, sp.csr_array(Z)], "csr") if sp.issparse(X) else np.vstack([X, dense(Z)])
+        )
+        rows = first_equal_row(both)[n:]
+        return np.where(rows < n, rows, -1)
+
+
+def without_noise(A: Matrix) -> Matrix:
+    """Each row rounded at the last place of its largest entry, which is all that it is good for.
+
+    The digits below would make the fractions of an exact solution many times longer.
+    """
+    exponents = np.frexp(np.abs(A).max(axis=1, keepdims=True))[1] - 53
+    return np.ldexp(np.rint(np.ldexp(A, -exponents)), exponents)
 
 
 def whole_matrix(gram: Gram, rows: Indices) -> Matrix:
@@ -64,47 +96,70 @@ def whole_matrix(gram: Gram, rows: Indices) -> Matrix:
     return gram.block(rows, rows)
 
 
-class OutsideValues(cp.Variable):
-    """What the outside part adds to f at `points`."""
+class Features(cp.Constant):
+    """The matrix that `decision` multiplies by. It knows the points that it was made for."""
 
-    def __init__(self, points: Points) -> None:
-        super().__init__(points.shape[0], name="outside")
-        self.points = read_only(dense(points))
+    def __init__(self, value: Points, points: Points) -> None:
+        super().__init__(value)
+        self.points = points
 
 
-def decision_at(feature_map: FeatureMap, w: cp.Variable, Z: Points) -> cp.Expression:
-    features, kernel = feature_map.at(Z), feature_map.gram.kernel
-    # A precomputed matrix does not give k(z, z), so its machine stays in the span.
-    if feature_map.pivots is None or isinstance(kernel, Precomputed):
-        return features @ w
-    if np.all(squared_norms(features) >= (1 - _IN_SPAN) * kernel.diagonal(Z)):
-        return features @ w
-    return features @ w + OutsideValues(Z)
+def points_in(*trees: Any) -> list[Points]:
+    """Wherever these expressions evaluate f."""
+    return [node.points for tree in trees for node in nodes(tree) if isinstance(node, Features)]
 
 
 @dataclass(frozen=True, eq=False)
 class Outside(Frozen):
+    """The whole of w is (w, v)."""
+
     feature_map: FeatureMap
     points: Matrix
     basis: Matrix  # Its columns give an orthonormal basis, in terms of what is left of each φ(z).
+    w: cp.Variable
     v: cp.Variable
-    link: cp.Constraint
 
     @staticmethod
-    def of(feature_map: FeatureMap, variables: list[cp.Variable]) -> "Outside | None":
-        if not (values := [item for item in variables if isinstance(item, OutsideValues)]):
+    def of(feature_map: FeatureMap, w: cp.Variable, points: list[Points]) -> "Outside | None":
+        kernel = feature_map.gram.kernel
+        # A precomputed matrix does not give k(z, z), so its machine stays in the span.
+        if not points or feature_map.pivots is None or isinstance(kernel, Precomputed):
             return None
-        Z = np.vstack([item.points for item in values])
+        Z = np.unique(np.vstack([dense(it) for it in points]), axis=0)
+        Z = Z[squared_norms(feature_map.at(Z)) < (1 - _IN_SPAN) * kernel.diagonal(Z)]
+        if not len(Z):
+            return None
         require_memory(48 * len(Z) ** 2, f"Constraining f at {len(Z):,} points", "Use fewer.")
         squares, vectors = np.linalg.eigh(_left_over(feature_map, Z, Z))
-        kept = squares >= min(_IN_SPAN * feature_map.gram.kernel.diagonal(Z).max(), squares[-1])
-        lengths = np.sqrt(np.maximum(squares[kept], 1e-30))
-        v = cp.Variable(lengths.size, name="v")
-        link = cp.hstack(values) == (vectors[:, kept] * lengths) @ v
-        return Outside(feature_map, Z, vectors[:, kept] / lengths, v, link)
+        kept = squares >= min(_IN_SPAN * kernel.diagonal(Z).max(), squares[-1])
+        basis = vectors[:, kept] / np.sqrt(np.maximum(squares[kept], 1e-30))
+        v = cp.Variable((basis.shape[1], *w.shape[1:]), name="v")
+        return Outside(feature_map, read_only(Z), basis, w, v)
 
-    def at(self, Z: Points, v: Vector) -> Vector:
-        return _left_over(self.feature_map, Z, self.points) @ (self.basis @ v)
+    def at(self, Z: Points) -> Matrix:
+        """The coordinates of each φ(z) along v."""
+        coordinates = _left_over(self.feature_map, Z, self.points) @ self.basis
+        return without_noise(coordinates * (self.feature_map.training_rows(Z) < 0)[:, None])
+
+    def lengthened(self, tree: Any) -> Any:
+        """The same expression or constraint, in the whole of w."""
+        whole = cp.concatenate([self.w, self.v])
+
+        def rule(node: Any) -> Any:
+            if isinstance(node, cp.Variable) and node.id == self.w.id:
+                return whole
+            if isinstance(features := next(iter(getattr(node, "args", ())), None), Features):
+                return node + self.at(features.points) @ self.v
+            return None
+
+        try:
+            return rewritten(tree, rule)
+        except ValueError:
+            raise InvalidProblemError(
+                f"{tree} needs w to have {self.w.shape[0]} coordinates, but with this kernel it "
+                "gains more wherever decision(X) is given new points. Those coordinates mean "
+                "nothing one by one: use norm2(w), sum_squares(w) or decision(X)."
+            ) from None
 
 
 def _left_over(feature_map: FeatureMap, A: Points, B: Points) -> Matrix:

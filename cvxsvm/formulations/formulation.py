@@ -1,20 +1,31 @@
 """A problem's primal or dual, as a CVXPY problem that users can read and change."""
 
-from dataclasses import dataclass, replace
+from abc import abstractmethod
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
+from cvxpy.lin_ops.lin_utils import ID_COUNTER
 
-from cvxsvm._util.arrays import read_only
+from cvxsvm._util.arrays import Points, read_only
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.formulations.feature_map import FeatureMap, Outside, decision_at, whole_matrix
+from cvxsvm.formulations.expressions import rewritten
+from cvxsvm.formulations.feature_map import (
+    FeatureMap,
+    Features,
+    Outside,
+    points_in,
+    whole_matrix,
+    without_noise,
+)
 from cvxsvm.formulations.statements import Statement, state_dual, state_primal
 from cvxsvm.problems import NuSVCProblem, OneClassProblem, Problem, as_problem
+from cvxsvm.problems.gram import Gram
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,20 +38,64 @@ class Formulation(Reportable):
 
     problem: Problem
     statement: Statement  # As stated, without the changes.
-    added_constraints: tuple[cp.Constraint, ...]
-    penalties: tuple[cp.Expression, ...]
+    added_constraints: tuple[cp.Constraint, ...] = field(default=(), kw_only=True)
+    penalties: tuple[cp.Expression, ...] = field(default=(), kw_only=True)
+    replaced: tuple[tuple[str, cp.Expression], ...] = field(default=(), kw_only=True)  # By name.
+    name: str = field(default="", kw_only=True)  # Of a variant, until it is changed further.
 
     side = ""
 
+    def __post_init__(self) -> None:
+        for constant in self.statement.cvxpy_problem.constants():
+            read_only(constant.value)
+        for variable in self.statement.variables.values():
+            variable.is_stated = True  # Unlike a user's own.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """CVXPY tells variables apart by a count, which starts afresh in each process."""
+        vars(self).update(state)
+        changes = (*self._changes(), *self.statement.constraints.values(), self.statement.objective)
+        leaves = [leaf for it in changes for leaf in (*it.variables(), *it.parameters())]
+        if outside := state.get("outside"):
+            leaves.append(outside.v)
+        numbered = (*leaves, *self.added_constraints, *self.statement.constraints.values())
+        ID_COUNTER.count = max(ID_COUNTER.count, *(it.id + 1 for it in numbered))
+
     @cached_property
     def cvxpy_problem(self) -> cp.Problem:
-        return self._with_changes() if self.changed else self.statement.cvxpy_problem
+        if not self.changed:
+            return self.statement.cvxpy_problem
+        stated, terms = self.statement.objective, self.statement.terms
+        new = {id(terms[name]): term for name, term in self._new_terms().items()}
+        sign = 1 if isinstance(stated, cp.Minimize) else -1
+        objective = rewritten(stated.expr, lambda node: new.get(id(node)))
+        objective += sign * sum(map(self.in_full, self.penalties))
+        constraints = [*self.statement.constraints.values()]
+        constraints += map(self.in_full, self.added_constraints)
+        return cp.Problem(type(stated)(objective), constraints)
 
-    def _with_changes(self) -> cp.Problem:
-        stated, penalty = self.statement.cvxpy_problem, sum(self.penalties)
-        sign = 1 if isinstance(stated.objective, cp.Minimize) else -1
-        objective = type(stated.objective)(stated.objective.expr + sign * penalty)
-        return cp.Problem(objective, [*stated.constraints, *self.added_constraints])
+    def _new_terms(self) -> dict[str, cp.Expression]:
+        return dict(self.replaced)
+
+    def _changes(self) -> tuple[Any, ...]:
+        return (*self.added_constraints, *self.penalties, *dict(self.replaced).values())
+
+    def in_full(self, tree: Any) -> Any:
+        """An expression or a constraint, as it stands in `cvxpy_problem`."""
+        return tree
+
+    @property
+    def gram(self) -> Gram:
+        return self.problem.form.gram
+
+    @property
+    @abstractmethod
+    def weights(self) -> list[cp.Variable]:
+        """The variables that, one after the other, give f but for its intercept."""
+
+    @abstractmethod
+    def design(self, Z: Points) -> Points:
+        """The matrix that they are multiplied by, at points that have been checked."""
 
     @property
     def rows(self) -> np.ndarray:
@@ -48,7 +103,15 @@ class Formulation(Reportable):
 
     @property
     def changed(self) -> bool:
-        return bool(self.added_constraints or self.penalties)
+        return bool(self._changes())
+
+    @property
+    def named_points(self) -> list[Points]:
+        """Those that the changes have given to `decision`."""
+        return points_in(*self._changes())
+
+    def _less_baseline(self, values: cp.Expression, Z: Points) -> cp.Expression:
+        return values - baseline if np.any(baseline := self.problem.baseline(Z)) else values
 
     def subject_to(self, *constraints: cp.Constraint) -> Self:
         """A copy with further constraints. It shares this one's variables."""
@@ -63,22 +126,61 @@ class Formulation(Reportable):
                     f"The constraint {constraint} is not convex by CVXPY's rules. Write it as "
                     "convex <= concave, or affine == affine."
                 )
-        return replace(self, added_constraints=self.added_constraints + constraints)
+            self._require_own_variables(constraint)
+        return replace(self, added_constraints=self.added_constraints + constraints, name="")
 
     def plus(self, penalty: cp.Expression) -> Self:
         """A copy with a convex penalty: added to the primal, or taken off the maximised dual."""
-        if not isinstance(penalty, cp.Expression) or not penalty.is_scalar():
+        return replace(self, penalties=(*self.penalties, self._term(penalty, "plus")), name="")
+
+    def with_penalty(self, term: cp.Expression | float) -> Self:
+        """A copy of a primal with this convex term in place of ½‖w‖²."""
+        return self._with("penalty", term)
+
+    def with_loss(self, term: cp.Expression | float) -> Self:
+        """A copy of a primal with this convex term in place of the loss Σ Cᵢξᵢ.
+
+        The term includes C and any weights. The constraints on ξ stay as they are.
+        """
+        return self._with("loss", term)
+
+    def _with(self, name: str, term: Any) -> Self:
+        if self.side != "primal":
             raise InvalidProblemError(
-                "plus takes one scalar CVXPY expression, such as cvxpy.norm1(formulation.w)."
+                f"Only a primal has a {name} to replace. Use primal(problem)."
             )
-        if not penalty.is_convex():
+        if name not in self.statement.terms:
+            raise InvalidProblemError("A hard margin has no ξ, and so no loss. Use a finite C.")
+        replaced = dict(self.replaced) | {name: self._term(term, f"with_{name}")}
+        return replace(self, replaced=tuple(replaced.items()), name="")
+
+    def _term(self, term: Any, method: str) -> cp.Expression:
+        term = cp.Constant(term) if isinstance(term, int | float) else term
+        if not isinstance(term, cp.Expression) or not term.is_scalar():
             raise InvalidProblemError(
-                f"The penalty {penalty} is not convex by CVXPY's rules. Check its sign, and build "
-                "it from convex atoms with non-negative factors."
+                f"{method} takes one scalar CVXPY expression, such as cvxpy.norm1(formulation.w)."
             )
-        return replace(self, penalties=(*self.penalties, penalty))
+        if not term.is_convex():
+            raise InvalidProblemError(
+                f"The term {term} is not convex by CVXPY's rules. Check its sign, and build it "
+                "from convex atoms with non-negative factors."
+            )
+        self._require_own_variables(term)
+        return term
+
+    def _require_own_variables(self, change: Any) -> None:
+        for variable in change.variables():
+            own = self.statement.variables.get(variable.name())
+            if hasattr(variable, "is_stated") and (own is None or own.id != variable.id):
+                raise InvalidProblemError(
+                    f"This {variable.name()} belongs to another formulation, so the change would "
+                    "have no effect here. Each call of primal or dual makes new variables: write "
+                    "the change with those of the formulation that it is applied to."
+                )
 
     def title(self) -> str:
+        if self.name:
+            return self.name + self.problem.title().removeprefix(self.problem.name)
         name = f"Changed {self.side}" if self.changed else self.side.title()
         return f"{name} of {self.problem.title()}"
 
@@ -87,6 +189,7 @@ class Formulation(Reportable):
         return [
             ("variables", ", ".join(sizes)),
             ("constraints", ", ".join(self.statement.constraints)),
+            *((name, str(term)) for name, term in self.replaced),
             *(("subject to", str(constraint)) for constraint in self.added_constraints),
             *(("plus", str(penalty)) for penalty in self.penalties),
         ]
@@ -100,6 +203,7 @@ class Formulation(Reportable):
                 "variables": variables,
                 "added_constraints": self.added_constraints,
                 "penalties": self.penalties,
+                "replaced": dict(self.replaced),
             }
         )
 
@@ -113,12 +217,24 @@ class Primal(Formulation):
     side = "primal"
 
     @property
+    def gram(self) -> Gram:
+        return self.feature_map.gram
+
+    @property
+    def weights(self) -> list[cp.Variable]:
+        return [self.w] if self.outside is None else [self.w, self.outside.v]
+
+    def design(self, Z: Points) -> Points:
+        features = self.feature_map.at(Z)
+        return features if self.outside is None else np.hstack([features, self.outside.at(Z)])
+
+    @property
     def w(self) -> cp.Variable:
         return self.statement.variables["w"]
 
     @property
     def b(self) -> cp.Expression:
-        return self.statement.variables.get("b", cp.Constant(0.0))
+        return self.statement.variables.get("b", cp.Constant(np.zeros(self.w.shape[1:])))
 
     @property
     def xi(self) -> cp.Expression:
@@ -140,20 +256,21 @@ class Primal(Formulation):
 
     def decision(self, X: Any) -> cp.Expression:
         """f at each row of X, as an expression in w and b."""
-        return decision_at(self.feature_map, self.w, self.problem.form.gram.new_points(X)) + self.b
+        Z = self.problem.new_points(X)
+        b = cp.outer(np.ones(Z.shape[0]), self.b) if self.b.ndim else self.b
+        return self._less_baseline(Features(self.feature_map.at(Z), Z) @ self.w + b, Z)
 
     @cached_property
     def outside(self) -> Outside | None:
         """Further coordinates of w, if the changes involve a kernel machine at new points."""
-        return Outside.of(self.feature_map, super()._with_changes().variables())
+        return Outside.of(self.feature_map, self.w, self.named_points)
 
-    def _with_changes(self) -> cp.Problem:
-        changed = super()._with_changes()
-        if self.outside is None:
-            return changed
-        return changed + cp.Problem(
-            cp.Minimize(cp.sum_squares(self.outside.v) / 2), [self.outside.link]
-        )
+    def in_full(self, tree: Any) -> Any:
+        return tree if self.outside is None else self.outside.lengthened(tree)
+
+    def _new_terms(self) -> dict[str, cp.Expression]:
+        terms = {"penalty": self.statement.terms["penalty"], **dict(self.replaced)}
+        return {name: self.in_full(term) for name, term in terms.items()}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,9 +295,24 @@ class Dual(Formulation):
 
         A free intercept is left out: in the dual it is a multiplier, not a function of α.
         """
+        form, Z = self.problem.form, self.problem.new_points(X)
+        matrix = without_noise(self.design(Z) + form.intercept_scaling**2 * form.signs)
+        return self._less_baseline(Features(matrix, Z) @ self.alpha, Z)
+
+    @property
+    def weights(self) -> list[cp.Variable]:
+        return [self.alpha]
+
+    def design(self, Z: Points) -> Points:
+        return self.gram.cross(Z, self.rows) * self.problem.form.signs
+
+    def _new_terms(self) -> dict[str, cp.Expression]:
+        """A rounded K need not be semidefinite, but the square of its factor is."""
         form = self.problem.form
-        K = form.gram.cross(form.gram.new_points(X), form.rows) + form.intercept_scaling**2
-        return (K * form.signs) @ self.alpha
+        if prefers_features(form.gram):
+            return {}
+        features = FeatureMap.by_factor(form.gram).features[form.rows]
+        return {"penalty": cp.sum_squares((features.T * form.signs) @ self.alpha) / 2}
 
 
 def primal(problem: Problem) -> Primal:
@@ -188,7 +320,7 @@ def primal(problem: Problem) -> Primal:
     form = as_problem(problem).form
     feature_map = FeatureMap.of(form.gram)
     statement = state_primal(form, feature_map.features[form.rows], form.intercept_scaling)
-    return Primal(problem, _locked(statement), (), (), feature_map)
+    return Primal(problem, statement, feature_map)
 
 
 def dual(problem: Problem) -> Dual:
@@ -199,10 +331,4 @@ def dual(problem: Problem) -> Dual:
         statement = state_dual(form, features=gram.features()[form.rows], intercept_scaling=sigma)
     else:
         statement = state_dual(form, K=whole_matrix(gram, form.rows), intercept_scaling=sigma)
-    return Dual(problem, _locked(statement), (), ())
-
-
-def _locked(statement: Statement) -> Statement:
-    for constant in statement.cvxpy_problem.constants():
-        read_only(constant.value)
-    return statement
+    return Dual(problem, statement)

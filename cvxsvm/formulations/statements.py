@@ -4,8 +4,7 @@ The plain C-SVC pair comes first, as a textbook has it. Every model and every su
 through the general pair after it, which the tests hold equal to the plain one on C-SVC.
 """
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,11 +34,22 @@ Values = dict[str, Any]  # By name: the value of a variable, or the multiplier o
 
 @dataclass(frozen=True, eq=False)
 class Statement:
-    """A CVXPY problem, with its variables and constraints by name."""
+    """A CVXPY problem, with its variables, its constraints and its objective's terms by name."""
 
     cvxpy_problem: cp.Problem
     variables: dict[str, cp.Variable]
     constraints: dict[str, cp.Constraint]
+    terms: dict[str, cp.Expression]
+
+    @staticmethod
+    def of(objective: cp.Objective, constraints: dict[str, Any], **terms: Any) -> "Statement":
+        problem = cp.Problem(objective, list(constraints.values()))
+        variables = {variable.name(): variable for variable in problem.variables()}
+        return Statement(problem, variables, constraints, terms)
+
+    @property
+    def objective(self) -> cp.Objective:
+        return self.cvxpy_problem.objective
 
     def items(self) -> Iterable[tuple[str, Any]]:
         return (self.variables | self.constraints).items()
@@ -59,7 +69,7 @@ def state_primal(qp: QP, features: Points, intercept_scaling: float = 0.0) -> St
     t = cp.Variable(name="t")
     xi = cp.Variable(qp.size, name="xi")
 
-    objective = cp.sum_squares(w) / 2
+    objective = penalty = cp.sum_squares(w) / 2
     margin = cp.multiply(s, features @ w + b if e.size or intercept_scaling else features @ w)
     if intercept_scaling:
         objective += cp.square(b) / (2 * intercept_scaling**2)
@@ -70,11 +80,10 @@ def state_primal(qp: QP, features: Points, intercept_scaling: float = 0.0) -> St
         margin += t
 
     if qp.hard:
-        constraints = {"margin": margin >= p}
-    else:
-        objective += C @ qp.loss.atom(xi)
-        constraints = {"margin": margin >= p - xi, "slack": xi >= 0}
-    return _named(cp.Minimize(objective), constraints)
+        return Statement.of(cp.Minimize(objective), {"margin": margin >= p}, penalty=penalty)
+    loss = C @ qp.loss.atom(xi)
+    constraints = {"margin": margin >= p - xi, "slack": xi >= 0}
+    return Statement.of(cp.Minimize(objective + loss), constraints, penalty=penalty, loss=loss)
 
 
 def state_dual(
@@ -111,7 +120,7 @@ def state_dual(
         constraints["balance"] = s @ alpha == e.sum()
     if e.size == 2:
         constraints["mass"] = cp.sum(alpha) == e[0] - e[1]
-    return _named(cp.Maximize(objective), constraints)
+    return Statement.of(cp.Maximize(objective), constraints, penalty=half_square)
 
 
 def values_at(qp: QP, a: Vector, w: Vector | None, offsets: Vector, r: Vector) -> Values:
@@ -123,23 +132,3 @@ def values_at(qp: QP, a: Vector, w: Vector | None, offsets: Vector, r: Vector) -
     primal = {"w": w, "b": b, "t": t, "xi": xi, "margin": a, "slack": unused}
     dual = {"alpha": a, "sign": np.maximum(-slope, 0.0), "cap": np.maximum(slope, 0.0)}
     return primal | dual | {"balance": b, "mass": t}
-
-
-def _named(objective: cp.Objective, constraints: dict[str, cp.Constraint]) -> Statement:
-    problem = cp.Problem(objective, list(constraints.values()))
-    variables = {variable.name(): variable for variable in problem.variables()}
-    return Statement(problem, variables, constraints)
-
-
-@contextmanager
-def assigned(values: Iterable[tuple[cp.Variable, Any]]) -> Iterator[None]:
-    """Evaluate CVXPY expressions without leaving values behind in their variables."""
-    pairs = list(values)
-    before = [(variable, variable.value) for variable, _ in pairs]
-    try:
-        for variable, value in pairs:
-            variable.save_value(np.reshape(value, variable.shape, order="F"))
-        yield
-    finally:
-        for variable, value in before:
-            variable.save_value(value)

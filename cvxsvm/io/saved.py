@@ -112,6 +112,11 @@ def _proof(certificate: Certificate) -> dict[str, Any]:
 
 
 def _problem_document(problem: Problem) -> dict[str, Any]:
+    model = next((name for name, kind in MODELS.items() if problem.name == kind.name), None)
+    if model is None:
+        raise InvalidProblemError(
+            f"The file format has no {problem.name}. Store the solution's to_dict() as JSON."
+        )
     settings = problem.arguments()
     X, kernel, by_class = settings.pop("X"), settings.pop("kernel"), settings.get("class_weight")
     if isinstance(by_class, dict):
@@ -122,7 +127,6 @@ def _problem_document(problem: Problem) -> dict[str, Any]:
     if sp.issparse(X):
         entries = list(zip(X.indices.tolist(), X.data.tolist(), strict=True))
         rows = [entries[start:end] for start, end in zip(X.indptr, X.indptr[1:], strict=False)]
-    model = next(name for name, kind in MODELS.items() if isinstance(problem, kind))
     return {
         "model": model,
         "kernel": _kernel_document(kernel),

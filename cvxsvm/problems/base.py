@@ -20,7 +20,7 @@ from cvxsvm.kernels import Kernel
 from cvxsvm.problems.answer import Answer, Exact, Point, agree
 from cvxsvm.problems.arguments import read_kernel, read_labels, read_weights
 from cvxsvm.problems.gram import Gram
-from cvxsvm.problems.losses import LOSSES
+from cvxsvm.problems.losses import LOSSES, Loss
 from cvxsvm.problems.standard_form import StandardForm
 
 
@@ -37,6 +37,7 @@ class Textbook:
     primal_term: float
     dual_term: float
     violation: float = 0.0  # Of the dual's constraints on sums of α.
+    loss: Loss | None = None  # ℓ, unless it is the one of `LOSSES` that the problem names.
 
 
 class Problem(Reportable, Frozen):
@@ -175,6 +176,14 @@ class Problem(Reportable, Frozen):
             else self.kernel(self.X, self.X)
         )
 
+    def new_points(self, X: Any) -> Points:
+        """Check points at which a model is to be evaluated."""
+        return self._gram.new_points(X)
+
+    def baseline(self, Z: Points) -> Vector | float:
+        """What the model takes off g + b at these points, to give f."""
+        return 0.0
+
     def predictions(self, decisions: Vector) -> NDArray[Any]:
         """What values of f mean in the caller's terms."""
         return decisions
@@ -182,10 +191,10 @@ class Problem(Reportable, Frozen):
     def title(self) -> str:
         shown = [
             f"{name} = {value:g}"
-            for name in ("C", "nu", "epsilon")
+            for name in ("C", "nu", "epsilon", "delta", "tau")
             if (value := getattr(self, name, None)) is not None
         ]
-        if self.loss != "hinge":
+        if self.arguments().get("loss", "hinge") != "hinge":
             shown.append(f"{self.loss.removesuffix('_hinge')} loss")
         if self.intercept != "free":
             shown.append("no intercept" if self.intercept == "none" else "penalised intercept")
@@ -229,8 +238,10 @@ class TwoClassProblem(Problem):
 
 def as_problem(value: Any, *, convex: bool = True) -> Problem:
     if not isinstance(value, Problem):
+        hint = " A changed formulation is proved by solve, and its answers judged by check."
         raise InvalidProblemError(
             f"Expected a problem such as SVCProblem(X, y), not {type(value).__name__}."
+            + hint * getattr(value, "changed", False)
         )
     if convex and value.form.gram.refusal:
         raise InvalidProblemError(value.form.gram.refusal)

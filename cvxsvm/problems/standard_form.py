@@ -133,6 +133,7 @@ class StandardForm(QP, Frozen):
     epsilon: float = 0.0
     intercept_scaling: float = 0.0  # σ, or 0 without a penalised intercept.
     regression: bool = False
+    baseline: Vector | float = 0.0  # At each row, what the model takes off g + b to give f.
     targets: Vector = field(init=False)
     C: Vector = field(init=False)
     rhs: Vector = field(init=False)
@@ -167,6 +168,9 @@ class StandardForm(QP, Frozen):
     @property
     def target_enclosure(self) -> Ball:
         return Ball(self.targets, UNIT_ROUNDOFF * np.abs(self.targets) if self.epsilon else 0.0)
+
+    def less_baseline(self, values: Ball) -> Ball:
+        return values - self.baseline if np.any(self.baseline) else values
 
     def coefficients(self, multipliers: Vector) -> Vector:
         """βᵢ = Σ sⱼaⱼ over the constraints of row i, so that g = Σ βᵢk(xᵢ, ·)."""

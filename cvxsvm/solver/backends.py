@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -18,10 +18,22 @@ from cvxpy.reductions.solution import Solution as CvxpyResult
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
 from threadpoolctl import ThreadpoolController
 
-from cvxsvm._util.arrays import Indices, Vector
+from cvxsvm._util.arrays import Indices, Vector, dense
+from cvxsvm.errors import InvalidProblemError
 
 DIVERGED = 1e100  # An iterate with a larger entry is of no use.
 _OSQP_INFINITY = 1e30  # It prints an error for an equality beyond this.
+_OSQP_SETTINGS = {
+    # Its polish prints, can return zeros as optimal, and is the work of our refinement.
+    "polishing": False,
+    # A fixed interval, since one chosen by the clock would not be deterministic.
+    "adaptive_rho_interval": 25,
+    "check_termination": 10,
+    # The problems are feasible, but a badly scaled one looks otherwise at the usual 1e-4.
+    "eps_prim_inf": 1e-12,
+    "eps_dual_inf": 1e-12,
+    "verbose": False,
+}
 _LOCK = threading.RLock()
 
 
@@ -51,6 +63,7 @@ class Compiled:
     equalities: int
     invert: Callable[[Any], CvxpyResult]
     places: dict[int, Indices]  # Of each variable and multiplier, in OSQP's x followed by its y.
+    constant: float = 0.0  # Of the objective.
 
     def matrices(self) -> tuple[sp.csc_matrix, Vector, sp.csc_matrix, Vector]:
         """P's upper triangle, q, A and u."""
@@ -59,8 +72,7 @@ class Compiled:
         return P, q, A, upper
 
     def cones(self) -> list[Any]:
-        inequalities = self.A.shape[0] - self.equalities
-        return [clarabel.ZeroConeT(self.equalities), clarabel.NonnegativeConeT(inequalities)]
+        return linear_cones(self.equalities, self.A.shape[0])
 
     def has_pattern_of(self, other: "Compiled") -> bool:
         return self.equalities == other.equalities and all(
@@ -76,27 +88,49 @@ class Compiled:
         return self.invert(SimpleNamespace(x=x, y=y, info=info))
 
 
+def linear_cones(equalities: int, rows: int) -> list[Any]:
+    return [clarabel.ZeroConeT(equalities), clarabel.NonnegativeConeT(rows - equalities)]
+
+
 # `Problem.solve` is never called: it would reuse a solver with a stale status, warn, and write
 # into the variables.
+def _compile(problem: cp.Problem, solver: str) -> Any:
+    if not problem.is_mixed_integer():
+        with _LOCK:
+            data, chain, inverse = problem.get_problem_data(solver, ignore_dpp=True, solver_opts={})
+        if not data["param_prob"].is_mixed_integer():  # Compiling can bring in integers too.
+            return data, chain, inverse
+    raise InvalidProblemError(
+        "Integer variables and finite sets make the problem non-convex. Relax them."
+    )
+
+
 def compile_for_osqp(problem: cp.Problem) -> Compiled:
-    with _LOCK:
-        data, chain, inverse = problem.get_problem_data(cp.OSQP, solver_opts={})
+    data, chain, inverse = _compile(problem, cp.OSQP)
     P = sp.csc_matrix(sp.triu(data["P"], format="csc"))
     A = sp.csc_matrix(sp.vstack([data["A"], data["F"]], format="csc"))
     P.sort_indices()
     A.sort_indices()
     numbers = np.concatenate([P.data, A.data, data["q"], data["b"], data["G"]])
     invert = partial(chain.invert, inverse_data=inverse)
-    return Compiled(numbers, P, A, data["b"].size, invert, {})
+    return Compiled(numbers, P, A, data["b"].size, invert, {}, float(inverse[-1]["offset"]))
 
 
 def with_places(compiled: Compiled) -> Compiled:
-    """CVXPY shows where it keeps things by unpacking a result that holds its own positions."""
-    m, n = compiled.A.shape
-    result = compiled.unpack(np.arange(0.0, n), np.arange(0.0, m) + n)
-    positions = result.primal_vars | result.dual_vars
-    places = {key: np.ravel(value).astype(np.intp) for key, value in positions.items()}
-    return replace(compiled, places=places)
+    """CVXPY shows where it keeps things by unpacking a result that holds its own positions.
+
+    What it clips or transforms on the way does not follow a second such result, and is left out.
+    """
+
+    def unpacked(point: Vector) -> dict[int, Any]:
+        result = compiled.unpack(*np.split(point, [compiled.A.shape[1]]))
+        values = result.primal_vars | result.dual_vars
+        return {key: np.ravel(dense(value), "F") for key, value in values.items()}
+
+    positions = np.arange(0.0, sum(compiled.A.shape))
+    found, again = unpacked(positions), unpacked(2 * positions + 1)
+    kept = (key for key, it in found.items() if ((it >= 0) & (again[key] == 2 * it + 1)).all())
+    return replace(compiled, places={key: found[key].astype(np.intp) for key in kept})
 
 
 def run_osqp(
@@ -110,55 +144,65 @@ def run_osqp(
 
     `start` has values of variables and multipliers of constraints, by their CVXPY ids.
     """
-    P, q, A, upper = compiled.matrices()
-    if not np.all(np.abs(upper[: compiled.equalities]) < _OSQP_INFINITY):
-        return None
-    lower = np.where(np.arange(upper.size) < compiled.equalities, upper, -np.inf)
-    settings = {
-        "eps_abs": accuracy,
-        "eps_rel": accuracy,
-        "max_iter": iterations,
-        "time_limit": min(seconds, 1e10),  # Its own stand-in for none.
-        # Its polish prints, can return zeros as optimal, and is the work of our refinement.
-        "polishing": False,
-        # A fixed interval, since one chosen by the clock would not be deterministic.
-        "adaptive_rho_interval": 25,
-        "check_termination": 10,
-        # The problems are feasible, but a badly scaled one looks otherwise at the usual 1e-4.
-        "eps_prim_inf": 1e-12,
-        "eps_dual_inf": 1e-12,
-        "verbose": False,
-    }
-    solver = osqp.OSQP(algebra="builtin")
-    with _LOCK:
-        try:
-            solver.setup(P, q, A, lower, upper, **settings)
-        except osqp.OSQPException:
-            return None
-        if start:
-            point = np.zeros(q.size + upper.size)
-            for key, value in start.items():
-                point[compiled.places[key][: np.size(value)]] = value
-            solver.warm_start(point[: q.size], point[q.size :])
-        result = solver.solve(raise_error=False)
-    if result.info.status_val == osqp.SolverStatus.OSQP_SIGINT:  # OSQP catches Ctrl-C itself.
-        raise KeyboardInterrupt
-    return result
+    point = np.zeros(sum(compiled.A.shape)) if start else None
+    for key, value in (start or {}).items():
+        point[compiled.places[key][: np.size(value)]] = value  # type: ignore[index]
+    data = (*compiled.matrices(), compiled.equalities)
+    return next(osqp_runs(*data, [(accuracy, iterations)], lambda: seconds, point), None)
+
+
+def osqp_runs(
+    P: sp.csc_matrix,
+    q: Vector,
+    A: sp.csc_matrix,
+    upper: Vector,
+    equalities: int,
+    runs: Iterable[tuple[float, int]],
+    seconds: Callable[[], float],
+    start: Vector | None = None,
+) -> Iterator[Any]:
+    """Each run has an accuracy and a number of iterations, and goes on from the one before."""
+    if not np.all(np.abs(upper[:equalities]) < _OSQP_INFINITY):
+        return
+    lower, solver = np.where(np.arange(upper.size) < equalities, upper, -np.inf), None
+    for accuracy, iterations in runs:
+        limits = {
+            "eps_abs": accuracy,
+            "eps_rel": accuracy,
+            "max_iter": iterations,
+            "time_limit": min(seconds(), 1e10),  # Its own stand-in for none.
+        }
+        with _LOCK:
+            if solver is not None:
+                solver.update_settings(**limits)
+            else:
+                solver = osqp.OSQP(algebra="builtin")
+                try:
+                    solver.setup(P, q, A, lower, upper, **_OSQP_SETTINGS, **limits)
+                except osqp.OSQPException:
+                    return
+                if start is not None:
+                    solver.warm_start(start[: q.size], start[q.size :])
+            result = solver.solve(raise_error=False)
+        if result.info.status_val == osqp.SolverStatus.OSQP_SIGINT:  # OSQP catches Ctrl-C itself.
+            raise KeyboardInterrupt
+        yield result
 
 
 def compile_for_clarabel(
     problem: cp.Problem,
-) -> tuple[tuple[Any, ...], Callable[[Any], CvxpyResult]]:
-    """P's upper triangle, q, A, b and the cones; and the way back from Clarabel's last iterate."""
-    with _LOCK:
-        data, chain, inverse = problem.get_problem_data(cp.CLARABEL, solver_opts={})
+) -> tuple[tuple[Any, ...], Any, Callable[[Any], CvxpyResult]]:
+    """P's upper triangle, q, A, b, and the numbers of equalities and of inequalities; the cones;
+    and the way back from Clarabel's last iterate."""
+    data, chain, inverse = _compile(problem, cp.CLARABEL)
 
     def unpack(result: Any) -> CvxpyResult:  # Whatever its status says, as with OSQP.
         parts = {name: getattr(result, name) for name in dir(result) if not name.startswith("_")}
         return chain.invert(SimpleNamespace(**parts | {"status": "Solved"}), inverse)
 
     P = sp.triu(sp.csc_array(data.get("P", (data["c"].size,) * 2)), format="csc")
-    return (P, data["c"], data["A"], data["b"], dims_to_solver_cones(data["dims"])), unpack
+    linear = data["dims"].zero, data["dims"].nonneg
+    return (P, data["c"], data["A"], data["b"], linear), dims_to_solver_cones(data["dims"]), unpack
 
 
 def run_clarabel(

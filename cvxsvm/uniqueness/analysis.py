@@ -1,26 +1,43 @@
 """`analyze_uniqueness`: proofs, the cheapest first. What none of them reaches is None."""
 
 from contextlib import suppress
+from typing import Any, overload
 
 import numpy as np
 
 from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
+from cvxsvm.formulations import Formulation
 from cvxsvm.problems import Problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver import solve
 from cvxsvm.solver.backends import exclusive
+from cvxsvm.solver.modified import ModifiedSolution
+from cvxsvm.uniqueness.changed import ChangedUniqueness
 from cvxsvm.uniqueness.proofs import PROOFS, QUESTIONS, Finding, Findings, Question
 from cvxsvm.uniqueness.report import Uniqueness
 
 _CLEAR = 1e-6  # Relatively, a distance from a bound that is not rounding.
 
 
-def analyze_uniqueness(solution: Solution | Problem) -> Uniqueness:
-    """Decide whether b is unique, whether α is, and whether w = 0.
+@overload
+def analyze_uniqueness(solution: Solution | Problem) -> Uniqueness: ...
 
-    A problem is solved first, and so is one whose solution is too rough to judge by.
+
+@overload
+def analyze_uniqueness(solution: ModifiedSolution | Formulation) -> Any: ...
+
+
+def analyze_uniqueness(solution: Any) -> Any:
+    """Decide whether b is unique, whether α is, and whether w = 0; for a changed problem, whether
+    w, b and α are unique.
+
+    A problem or a formulation is solved first, and so is one whose solution is too rough.
     """
+    if isinstance(solution, Formulation):
+        solution = solve(solution)
+    if isinstance(solution, ModifiedSolution):
+        return ChangedUniqueness(solution)
     solution = _accurate(solution)
     findings: Findings = {}
     with exclusive(), np.errstate(all="ignore"):
@@ -66,7 +83,7 @@ def _accurate(given: Solution | Problem) -> Solution:
         return solve(given)
     if not isinstance(given, Solution):
         raise InvalidProblemError(
-            f"analyze_uniqueness takes the Solution of an unchanged problem, or a problem, not "
+            "analyze_uniqueness takes a solution, a problem or a formulation, not "
             f"{type(given).__name__}."
         )
     if not given.certificate.meets(TOL, F_TOL):

@@ -16,6 +16,7 @@ from cvxsvm.problems import Answer, Point, SVCProblem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.backends import exclusive
 from cvxsvm.uniqueness.burges_crisp import Condition, OffsetProfile, conditions
+from cvxsvm.uniqueness.changed import range_in_plain
 from cvxsvm.uniqueness.dual_face import FloatFace, Unsolved
 from cvxsvm.uniqueness.proofs import Findings, by_fractions, by_local_bound
 
@@ -195,6 +196,14 @@ class Uniqueness(Reportable):
                 point = replace(solution.problem.to_point(solution.answer), coef=coef)
                 return Answer(**solution.problem.from_point(point))
         return None
+
+    def range_of(self, expression: Any) -> Any:
+        """The least and the greatest value of an affine expression over all optimal solutions.
+
+        It is written in the variables of `primal` or `dual` of this problem, and found as for a
+        changed problem, within the limits of those proofs.
+        """
+        return range_in_plain(self.solution.problem, expression)
 
     def title(self) -> str:
         return _TITLES[self.case]

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm.adapters import check_model, from_model, read_model
+from cvxsvm.adapters import check_model, read_model
 from cvxsvm.adapters.liblinear import LiblinearModel
 from cvxsvm.adapters.model_text import read_model_text
+from cvxsvm.adapters.models import reading_of
 from cvxsvm.adapters.reading import MissingSettingError
 from cvxsvm.checking import Report, check
 from cvxsvm.cli.kernel_option import PARAMETERS, kernel_from
@@ -78,12 +79,14 @@ def _check_model_file(args: Namespace, marks: dict[str, Any]) -> Outcome:
         settings["zero_based"] = data.zero_based
     elif model.task != "unlabelled":
         settings["intercept"] = args.intercept
-    parts = cache(partial(from_model, model, data.X, data.y, **settings))
+    unstored = {name: value for name, value in settings.items() if name != "sample_weight"}
+    weights = settings.get("sample_weight")
+    reading = cache(partial(reading_of, model, data.X, data.y, weights, None, unstored))
     try:
         if given(args, "model", "loss", "intercept", "intercept_scaling", "kernel", *PARAMETERS):
-            _require_as_stored(args, data, problem=parts()[0][0])
+            _require_as_stored(args, data, problem=reading().parts[0].problem)
         if args.plot is not None:
-            require_drawable(args.plot, len(parts()))
+            require_drawable(args.plot, len(reading().parts))
         report = check_model(model, data.X, data.y, **settings, **marks)
     except MissingSettingError as error:
         flags = " and ".join(map(flag, error.names))
@@ -94,7 +97,7 @@ def _check_model_file(args: Namespace, marks: dict[str, Any]) -> Outcome:
         result=report,
         ok=report.ok,
         data=data,
-        panels=lambda: answer_panels(*parts()[0]),
+        panels=lambda: answer_panels(*reading().claims()[0]),
     )
 
 

@@ -1,4 +1,4 @@
-"""Changed formulations. They are no longer SVMs, so they get residuals and not a certificate."""
+"""Changed formulations. They are no longer in the standard form, so they are solved as compiled."""
 
 from cvxsvm.solver.modified.solution import ModifiedSolution
 from cvxsvm.solver.modified.solve import solve_modified

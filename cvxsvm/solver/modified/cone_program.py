@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import qdldl
 import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Mask, Vector
+from cvxsvm._util.arrays import Indices, Mask, Vector
 from cvxsvm.arithmetic.ball import TINY
-from cvxsvm.solver.backends import Compiled
+from cvxsvm.errors import InfeasibleError, InvalidProblemError
 
-_MOST_ACTIVE_SETS = 8  # From OSQP's answer, the choice settles in two or three or not at all.
+_MOST_ACTIVE_SETS = 12  # From OSQP's answer, the choice settles in a few rounds or not at all.
 _DAMPING, _PROXIMAL_STEPS = 1e-8, 12  # Half of float64's digits; each step then gains several.
 _FARKAS = 1e-6  # How nearly Aᵀy must vanish, beside b·y.
 _LEAST_TERMS = 1e-12  # Of |q|·|b|: the gap's denominator where every term is 0.
+_NOTHING = 1e-20  # Of the largest entry of x: what the proximal steps leave of an exact 0.
 
 
 @dataclass(frozen=True)
@@ -36,17 +39,41 @@ class ConeProgram:
     q: Vector
     A: sp.csc_array
     b: Vector
+    is_equality: Mask
+
+    @classmethod
+    def of(cls, triangle: Any, q: Vector, A: Any, b: Vector, linear: tuple[int, int]) -> Any:
+        """`linear` counts the first rows, which are equalities and then inequalities.
+
+        An inequality with an infinite bound becomes 0 ≤ 1, so that every row keeps its place.
+        """
+        rows, (equalities, inequalities) = np.arange(b.size), linear
+        is_linear = rows < equalities + inequalities
+        idle = is_linear & (rows >= equalities) & (b == np.inf)
+        if np.isinf(b[is_linear & ~idle]).any():
+            raise InfeasibleError("No point meets a bound of that infinite size.")
+        A, b = (
+            sp.csc_array(sp.diags_array(1.0 * ~idle) @ A if idle.any() else A),
+            np.where(idle, 1, b),
+        )
+        if not all(np.isfinite(part).all() for part in (triangle.data, q, A.data, b)):
+            raise InvalidProblemError("A change has an infinite coefficient. Only a bound may be.")
+        P = sp.csc_array(triangle + sp.triu(triangle, 1).T)
+        return cls(P, q, A, b, rows < equalities)
+
+    def for_solvers(self) -> tuple[sp.csc_matrix, Vector, sp.csc_matrix, Vector]:
+        return sp.csc_matrix(sp.triu(self.P, format="csc")), self.q, sp.csc_matrix(self.A), self.b
 
     def residuals(self, x: Vector, s: Vector, y: Vector) -> Residuals:
-        """s must lie in the cone, and y in its dual."""
-        Px, size_of_A = self.P @ x, abs(self.A)
-        primal, dual = np.abs(self.A @ x + s - self.b), np.abs(Px + self.q + self.A.T @ y)
+        """s must lie in the cone, and y in its dual. A bound that is far off enlarges no size."""
+        Px, size_of_A, reached = self.P @ x, abs(self.A), self.b - s
+        primal, dual = np.abs(self.b - self.A @ x - s), np.abs(Px + self.q + self.A.T @ y)
         gap = abs(s @ y) + np.abs(y) @ primal + np.abs(x) @ dual
         terms = x @ Px + abs(self.q @ x) + abs(self.b @ y)
         return Residuals(
-            _largest(primal) / _largest(size_of_A @ np.abs(x), self.b),
+            _largest(primal) / _largest(size_of_A @ np.abs(x), reached),
             _largest(dual) / _largest(size_of_A.T @ np.abs(y), Px, self.q),
-            float(gap / max(terms, _LEAST_TERMS * _largest(self.q) * _largest(self.b), TINY)),
+            float(gap / max(terms, _LEAST_TERMS * _largest(self.q) * _largest(reached), TINY)),
         )
 
     def is_refuted_by(self, y: Vector) -> bool:
@@ -54,25 +81,12 @@ class ConeProgram:
         return bool(_largest(self.A.T @ y) < -_FARKAS * self.b @ y)
 
 
-def symmetric(triangle: sp.csc_array) -> sp.csc_array:
-    return sp.csc_array(triangle + sp.triu(triangle, 1).T)
-
-
 def _largest(*vectors: Vector) -> float:
     return float(np.abs(np.concatenate(vectors)).max(initial=TINY))
 
 
-@dataclass(frozen=True, eq=False)
 class QuadraticProgram(ConeProgram):
     """OSQP finds its active constraints, and linear algebra finishes."""
-
-    is_equality: Mask
-
-    @staticmethod
-    def of(compiled: Compiled) -> "QuadraticProgram":
-        triangle, q, A, b = compiled.matrices()
-        P = symmetric(triangle)
-        return QuadraticProgram(P, q, sp.csc_array(A), b, np.arange(b.size) < compiled.equalities)
 
     def judge(self, x: Vector, y: Vector) -> tuple[Vector, Residuals]:
         """y with the right signs, and the residuals of the pair."""
@@ -85,21 +99,49 @@ class QuadraticProgram(ConeProgram):
         active = self.is_equality | (y > self.b - self.A @ x)
         for _ in range(_MOST_ACTIVE_SETS):
             x, y = self._on_active_set(active, x, y)
-            yield x, y
+            yield np.where(np.abs(x) > _NOTHING * _largest(x), x, 0.0), y
             corrected = self.is_equality | np.where(active, y > 0, self.A @ x > self.b)
             if np.array_equal(corrected, active):
                 return
             active = corrected
 
+    @cached_property
+    def _KKT(self) -> sp.csr_array:
+        KKT = sp.block_array([[self.P, self.A.T], [self.A, None]], format="csr")
+        KKT.eliminate_zeros()
+        return KKT
+
     def _on_active_set(self, active: Mask, x: Vector, y: Vector) -> tuple[Vector, Vector]:
-        """The KKT system may be singular, so take proximal steps from the point that we have."""
-        A = sp.csr_array(self.A)[active]
-        KKT = sp.block_array([[self.P, A.T], [A, None]], format="csc")
-        damping = _DAMPING * np.concatenate([np.ones(x.size), -np.ones(A.shape[0])])
-        factor = qdldl.Solver(sp.csc_matrix(KKT + sp.diags_array(damping)))
-        right, point = np.concatenate([-self.q, self.b[active]]), np.concatenate([x, y[active]])
-        for _ in range(_PROXIMAL_STEPS):
-            point += factor.solve(right - KKT @ point)
-        y = np.zeros(y.size)
-        y[active] = point[x.size :]
-        return point[: x.size], y
+        """An equation with one unknown fixes it, and that unknown's own equation fixes its partner.
+
+        What is left may be singular, so take proximal steps from the point that we have.
+        """
+        KKT, right, n = self._KKT, np.append(-self.q, self.b), x.size
+        point, unknown, pairs = np.append(x, y * active), np.append(np.ones(n, bool), active), []
+
+        def solve_for(columns: Indices, rows: Indices) -> None:
+            point[columns] = 0.0
+            point[columns] = (right[rows] - KKT[rows] @ point) / KKT[rows, columns]
+
+        while (pair := _single_unknowns(KKT, unknown))[0].size:
+            solve_for(pair[1], pair[0])
+            unknown[np.concatenate(pair)] = False
+            pairs.append(pair)
+        if (rest := np.flatnonzero(unknown)).size:
+            rows, damping = KKT[rest], sp.diags_array(np.where(rest < n, _DAMPING, -_DAMPING))
+            factor = qdldl.Solver(sp.csc_matrix(rows[:, rest] + damping))
+            for _ in range(_PROXIMAL_STEPS):
+                point[rest] += factor.solve(right[rest] - rows @ point)
+        for pair in reversed(pairs):
+            solve_for(*pair)
+        return point[:n], point[n:]
+
+
+def _single_unknowns(KKT: sp.csr_array, unknown: Mask) -> tuple[Indices, Indices]:
+    """Some equations that have one unknown, and those unknowns. No number comes twice."""
+    pattern = sp.csr_array((np.ones(KKT.nnz), KKT.indices, KKT.indptr), KKT.shape)
+    single = unknown & (pattern @ (1.0 * unknown) == 1)
+    partners = np.where(single, pattern @ (np.arange(unknown.size) * unknown), 0).astype(np.intp)
+    rows = np.flatnonzero(single & (~single[partners] | (partners < np.arange(unknown.size))))
+    columns, first = np.unique(partners[rows], return_index=True)
+    return rows[first], columns

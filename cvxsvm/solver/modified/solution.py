@@ -8,125 +8,166 @@ import cvxpy as cp
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm._util.arrays import Vector, read_only
+from cvxsvm._util.arrays import Points, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm.arithmetic.ball import gamma_n
+from cvxsvm.arithmetic.rational import rationals
 from cvxsvm.certificate.guesses import prefers_features
-from cvxsvm.certificate.kernel_bounds import expand
-from cvxsvm.errors import InvalidProblemError
+from cvxsvm.certificate.kernel_bounds import expand, precise_weights
+from cvxsvm.exact.program import coefficients
 from cvxsvm.formulations import Formulation, Primal
-from cvxsvm.formulations.statements import assigned
-from cvxsvm.solver.backends import exclusive
+from cvxsvm.general_qp.certificate import ExactCertificate
+from cvxsvm.problems import Problem, RegressionProblem
 from cvxsvm.solver.modified.cone_program import Residuals
+from cvxsvm.solver.modified.result import Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModifiedSolution(Reportable):
-    """A snapshot in the scale of the formulation's variables, which later solves do not touch."""
+    """A snapshot in the scale of the formulation's variables, which later solves do not touch.
+
+    If it is `certified`, each variable and multiplier is the nearest float to an exact optimum's.
+    """
 
     formulation: Formulation
-    objective: float
-    residuals: Residuals
-    solver: str
-    _by_id: dict[int, Any]  # Values of variables, and multipliers of constraints.
+    result: Result
 
-    @staticmethod
-    def of(
-        formulation: Formulation, result: Any, residuals: Residuals, solver: str
-    ) -> "ModifiedSolution":
-        stated, by_id = formulation.cvxpy_problem, result.primal_vars | result.dual_vars
-        with assigned((variable, by_id[variable.id]) for variable in stated.variables()):
-            objective = float(stated.objective.value)
-        return ModifiedSolution(formulation, objective, residuals, solver, by_id)
+    @property
+    def problem(self) -> Problem:
+        """As it was before the changes."""
+        return self.formulation.problem
+
+    @property
+    def certificate(self) -> ExactCertificate | None:
+        """None if nothing is proved. The report then says why."""
+        return self.result.certificate
+
+    @property
+    def certified(self) -> bool:
+        return self.certificate is not None
+
+    @property
+    def residuals(self) -> Residuals:
+        return self.result.residuals
+
+    @property
+    def solver(self) -> str:
+        return self.result.solver
+
+    @cached_property
+    def objective(self) -> float:
+        if self.certificate is not None:
+            return float(self.certificate.value)
+        return float(self.result.value(self.formulation.cvxpy_problem.objective))
 
     def value(self, expression: cp.Expression) -> Any:
-        """An expression in the formulation's variables, or your own, at this solution."""
-        variables = expression.variables()
-        if unknown := [item.name() for item in variables if item.id not in self._by_id]:
-            raise InvalidProblemError(
-                f"{unknown[0]} is not a variable of the problem that was solved. For f at new "
-                "points, use decision_function."
-            )
-        with exclusive(), assigned((item, self._by_id[item.id]) for item in variables):
-            return np.array(expression.value)[()]
+        """An expression in the formulation's variables, or your own, at this solution.
+
+        A Parameter of the problem has the value that it had at the solve.
+        """
+        return self.result.value(self.formulation.in_full(expression))
 
     @property
     def multipliers(self) -> tuple[Any, ...]:
         """One for each added constraint: how fast the objective improves as that is loosened."""
-        return tuple(
-            _shaped(self._by_id.get(constraint.id), constraint.shape)
-            for constraint in self.formulation.added_constraints
-        )
+        return tuple(self._of(constraint) for constraint in self.formulation.added_constraints)
 
-    def _stated(self, *names: str) -> Any:
-        """The first of these variables or multipliers that the statement has."""
+    def _of(self, item: Any) -> Any:
+        value: Any = self.result.values.get(item.id)
+        fits = value is not None and np.size(value) == np.prod(item.shape)
+        return np.reshape(value, item.shape, order="F").copy()[()] if fits else value
+
+    def item(self, *names: str) -> Any:
+        """The first of these variables or constraints that the statement has, or None."""
         items = dict(self.formulation.statement.items())
-        found = (self._by_id[items[name].id] for name in names if name in items)
-        return next((read_only(np.ravel(value).astype(float)) for value in found), None)
+        return next((items[name] for name in names if name in items), None)
+
+    def stated(self, *names: str) -> Any:
+        """Its value, or its multiplier."""
+        return None if (item := self.item(*names)) is None else read_only(self._of(item))
 
     @property
     def alpha(self) -> Vector:
         """One entry a constraint, as in the formulation; in a primal, the margins' multipliers."""
-        return self._stated("alpha", "margin")
+        return self.stated("alpha", "margin")
 
     @property
     def xi(self) -> Vector | None:
         """None for a dual or a hard margin."""
-        return self._stated("xi")
+        return self.stated("xi")
 
     @cached_property
-    def w(self) -> Vector | None:
+    def w(self) -> Any:
         """The weights on the kernel's features. None without a finite feature map."""
-        formulation, form = self.formulation, self.formulation.problem.form
-        if isinstance(formulation, Primal):
-            return self._stated("w") if formulation.feature_map.pivots is None else None
-        return (
-            form.gram.features().T @ form.coefficients(self.alpha)
-            if prefers_features(form.gram)
-            else None
-        )
+        if isinstance(formulation := self.formulation, Primal):
+            return self.stated("w") if formulation.feature_map.pivots is None else None
+        if not prefers_features((form := self.problem.form).gram):
+            return None
+        alpha = rationals(self.alpha)
+        if self.certificate is not None:  # The sum cancels, so it needs all the digits of α.
+            alpha = self.certificate.optimum.x[self.result.places[self.item("alpha").id]]
+        coef = coefficients(form, np.where(form.signs > 0, alpha, -alpha))
+        return read_only(precise_weights(form.gram, coef))
 
     @property
-    def b(self) -> float:
+    def b(self) -> Any:
         """In the dual, the multiplier of the balance constraint."""
-        if (b := self._stated("b", "balance")) is not None:
-            return float(b[0])
-        form = self.formulation.problem.form
+        if isinstance(self.formulation, Primal):
+            return self.result.value(self.formulation.b) + 0.0
+        if (b := self.stated("balance")) is not None:
+            return float(b)
+        form = self.problem.form
         return float(form.intercept_scaling**2 * form.signs @ self.alpha)
 
-    def decision_function(self, X: Any) -> Vector:
-        formulation, form = self.formulation, self.formulation.problem.form
-        Z = form.gram.new_points(X)
-        if not isinstance(formulation, Primal):
-            return expand(form.gram, form.coefficients(self.alpha), Z).mid + self.b
-        f = formulation.feature_map.at(Z) @ self._stated("w") + self.b
-        outside = formulation.outside
-        return f if outside is None else f + outside.at(Z, np.ravel(self._by_id[outside.v.id]))
+    def decision_function(self, X: Any) -> Any:
+        """f at each row of X. For a classifier it is exactly 0 where it is within rounding of 0."""
+        Z = self.problem.new_points(X)
+        (g, terms), baseline = self._without_intercept(Z), self.problem.baseline(Z)
+        f = g + self.b - baseline
+        if isinstance(self.problem, RegressionProblem):
+            return f
+        return np.where(np.abs(f) <= terms + gamma_n(3) * (abs(self.b) + baseline), 0.0, f)
+
+    def _without_intercept(self, Z: Points) -> tuple[Vector, Vector]:
+        """The values, and how far rounding may have moved them."""
+        if isinstance(formulation := self.formulation, Primal):
+            A, w = formulation.design(Z), np.concatenate([*map(self._of, formulation.weights)])
+        elif self.w is not None:
+            A, w = self.problem.kernel.features(Z), self.w
+        else:
+            g = expand((form := self.problem.form).gram, form.coefficients(self.alpha), Z)
+            return g.mid, g.radius
+        return A @ w, gamma_n(len(w) + 3) * (abs(A) @ np.abs(w))
 
     def predict(self, X: Any) -> NDArray[Any]:
-        return self.formulation.problem.predictions(self.decision_function(X))
+        return self.problem.predictions(self.decision_function(X))
 
     def title(self) -> str:
-        return (
-            f"Solution of the changed {self.formulation.side}: {self.formulation.problem.title()}"
-        )
+        verdict = "Certified solution" if self.certified else "Uncertified answer"
+        return f"{verdict}: {self.formulation.title()}"
 
     def report_rows(self) -> Rows:
         rows = [("objective", f"{self.objective:.12g}")]
-        if self.w is not None:
-            rows.append(("w", show_vector(np.where(np.abs(self.w) > 1e-20, self.w, 0.0))))
-        rows.append(("b", f"{self.b + 0.0:.10g}"))
+        if self.certificate is not None:
+            rows.append(("optimum in", self.certificate.enclosure()))
+        if np.ndim(self.b):
+            labels = self.problem.classes.tolist()  # type: ignore[attr-defined]
+            for label, w in zip(labels, () if self.w is None else self.w.T, strict=False):
+                rows.append((f"w of {label!r}", show_vector(w)))
+        elif self.w is not None:
+            rows.append(("w", show_vector(self.w)))
+        rows.append(("b", show_vector(self.b) if np.ndim(self.b) else f"{self.b + 0.0:.10g}"))
         for number, value in enumerate(self.multipliers, 1):
             if isinstance(value, np.ndarray | float):
                 rows.append((f"multiplier {number}", show_vector(np.ravel(value))))
-        sizes = ", ".join(f"{name} {size:.1e}" for name, size in asdict(self.residuals).items())
-        return [*rows, ("residuals", f"{sizes} (not a certificate)"), ("solved by", self.solver)]
+        rows.append(("solved by", self.solver))
+        if self.certificate is None:
+            sizes = ", ".join(f"{name} {size:.1e}" for name, size in asdict(self.residuals).items())
+            rows.append(("residuals", f"{sizes} (computed; they bound neither the optimum nor f)"))
+            rows.append(("not proved", self.result.unproved))
+        return rows + self.formulation.gram.report_rows()
 
     def to_dict(self) -> dict[str, Any]:
-        names = ("objective", "w", "b", "alpha", "multipliers", "solver", "formulation")
-        fields = {name: getattr(self, name) for name in names}
+        names = ("objective", "certified", "certificate", "w", "b", "alpha", "multipliers")
+        fields = {name: getattr(self, name) for name in (*names, "solver", "formulation")}
         return plain(fields | {"residuals": asdict(self.residuals)})
-
-
-def _shaped(value: Any, shape: tuple[int, ...]) -> Any:
-    fits = value is not None and np.size(value) == np.prod(shape)
-    return np.reshape(value, shape, order="F").copy()[()] if fits else value

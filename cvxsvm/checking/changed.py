@@ -1,0 +1,271 @@
+"""`check` for a changed problem: by f, by w and by the objective.
+
+Multipliers mean something else after each change, so there is no backward half. An answer passes if
+it is close to an optimal model, and if a feasible model very close to it is all but optimal.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+import scipy.sparse as sp
+
+from cvxsvm._util.arrays import Matrix, Vector, dense
+from cvxsvm.arithmetic.rational import nearest_floats
+from cvxsvm.checking import marks as units
+from cvxsvm.checking.claim import Claim, claim_of
+from cvxsvm.checking.evaluation import EXCESS, F_ERROR, STRAY_B, W_ERROR, Evaluation
+from cvxsvm.checking.marks import Marks
+from cvxsvm.checking.model import Model
+from cvxsvm.checking.report import Cause, Measure, Report, worst
+from cvxsvm.errors import CvxSVMError, InfeasibleError, InvalidProblemError, NotCertifiedError
+from cvxsvm.formulations import Formulation, Primal
+from cvxsvm.general_qp.face import Face
+from cvxsvm.problems import Point, Problem, RegressionProblem, as_answer
+from cvxsvm.solver import solve
+from cvxsvm.solver.modified import ModifiedSolution
+from cvxsvm.solver.modified.solve import solve_in_floats
+from cvxsvm.uniqueness.changed import ChangedUniqueness
+
+_ROUNDING = 1e-9  # With `gap_tol`, an answer may be moved by this share alone.
+_SAME_OBJECTIVE = 1e-7  # Without a proof, an answer this good may be another optimum.
+_DECISIVE = 5  # Marks. A nearer miss is too easily mended by another b.
+_WORST_ROWS = 3
+
+
+def check_changed(formulation: Formulation, answer: Any, marks: Marks) -> Report:
+    subject = formulation.title()
+    try:
+        claim = claim_of(formulation, answer, marks.strict)
+        reference = _reference(formulation)
+    except (InfeasibleError, Claim.Malformed) as error:
+        return Report(verdict="fail", subject=subject, causes=(Cause("infeasible", str(error)),))
+    case = _Case(reference, claim, marks)
+    verdict, notes = worst(case.measures), list(claim.notes)
+    if not reference.certified:
+        notes.append(f"The optimum is not proved, since {reference.result.unproved}.")
+        if verdict == "fail" and case.may_be_another_optimum:
+            verdict = "undecided"
+            notes.append("The answer is far from it but as good, so it may be another optimum.")
+    errors, rows = np.abs(case.f - case.nearest.f(case.design)), case.rows
+    order = np.argsort(-errors[: rows.size].max(axis=1), kind="stable")[:_WORST_ROWS]
+    return Report(
+        verdict=verdict,
+        subject=subject,
+        measures=case.measures,
+        f_error=float(errors[: rows.size].max()),
+        causes=(next(_causes(case, answer)),) if verdict == "fail" else (),
+        worst_rows=tuple(
+            (int(rows[k]), f"f is {errors[k].max():.3g} from an optimum")
+            for k in order[: _WORST_ROWS * (verdict == "fail")]
+        ),
+        notes=tuple(notes),
+    )
+
+
+def _reference(formulation: Formulation) -> ModifiedSolution:
+    try:
+        return solve(formulation, progress=False)
+    except NotCertifiedError as error:
+        raise NotCertifiedError(
+            f"There is no optimum to compare the answer with. {error}"
+        ) from None
+
+
+@dataclass(frozen=True, eq=False)
+class _Case:
+    """Arrays have a column for each class that has a score of its own, and otherwise one."""
+
+    reference: ModifiedSolution
+    given: Claim
+    marks: Marks
+
+    @property
+    def formulation(self) -> Formulation:
+        return self.reference.formulation
+
+    @cached_property
+    def rows(self) -> Any:
+        return np.unique(self.formulation.rows)
+
+    @cached_property
+    def design(self) -> Any:
+        """g = design·weights, at the training rows and then wherever the changes name f."""
+        X, named = self.formulation.gram.X, self.formulation.named_points
+        blocks = [self.formulation.design(Z) for Z in (X[self.rows], *named)]
+        return sp.vstack(blocks, "csr") if any(map(sp.issparse, blocks)) else np.vstack(blocks)
+
+    @cached_property
+    def optimum(self) -> Claim:
+        return claim_of(self.formulation, self.reference, strict=False)
+
+    @cached_property
+    def claim(self) -> Claim:
+        """A missing b is the one that brings f nearest."""
+        if self.given.b is not None:
+            return self.given
+        shift = np.median(self.design @ (self.optimum.weights - self.given.weights), axis=0)
+        return replace(self.given, b=self.optimum.b + shift * self._has_b)
+
+    @property
+    def _has_b(self) -> bool:
+        return self.reference.problem.intercept != "none"
+
+    @cached_property
+    def f(self) -> Matrix:
+        return self.claim.f(self.design)
+
+    @cached_property
+    def units(self) -> tuple[float, float]:
+        """The natural unit and the unit, both from the optimum."""
+        problem, b = self.reference.problem, self.optimum.b
+        if isinstance(problem, Problem):
+            f = np.zeros(problem.form.gram.size)
+            f[self.rows] = self.optimum.f(self.design)[: self.rows.size, 0]
+            t = self.reference.stated("t", "mass")
+            model = Model(problem.form, Point(None, None, b[0], t or 0.0), f - b[0], f, 0 * f, 0.0)
+            natural = units.natural_unit(model) or units.one_row(problem.form)
+            spread = units.spread_of_f(model, np.spacing(np.abs(f).max()))
+        else:
+            scores, labels = self.optimum.f(self.design)[: self.rows.size], problem.y[self.rows]
+            natural, spread = 1.0, max(units.spread_of(labels, it) for it in scores.T)
+        return natural, min(natural, spread or np.inf)
+
+    @cached_property
+    def _lengths(self) -> Vector:
+        """How far each weight can move f."""
+        return np.ravel(dense(abs(self.design).max(axis=0)))
+
+    @cached_property
+    def w_size(self) -> float:
+        """‖w*‖; or if that is 0, the length of a w that moves f by one unit."""
+        moving = self.units[1] / (np.linalg.norm(self._lengths) or 1.0)
+        return float(np.linalg.norm(self.optimum.weights)) or moving
+
+    def _distances(self, best: Claim) -> tuple[Measure, ...]:
+        (natural, unit), tol, f = self.units, self.marks.f_tol, best.f(self.design)
+        problem, errors = self.reference.problem, np.abs(self.f - f)
+        if not isinstance(problem, RegressionProblem):
+            errors /= np.maximum(1, np.abs(f) / natural)
+        doubts = self.claim.noise(self.design) + best.noise(self.design)
+        measures = [Measure.of_worst(F_ERROR, errors.ravel(), tol * unit, doubts.ravel())]
+        if isinstance(self.formulation, Primal):
+            error = float(np.linalg.norm(self.claim.weights - best.weights))
+            measures.append(Measure(W_ERROR, error, units.W_FACTOR * tol * self.w_size))
+        return tuple(measures)
+
+    @cached_property
+    def nearest(self) -> Claim:
+        """An optimal model, sought among them all if the one that was found is too far."""
+        certificate, best = self.reference.certificate, self.optimum
+        if certificate is None or worst(self._distances(best)) == "pass":
+            return best
+        if not isinstance(self.formulation, Primal):  # Its w is unique.
+            with suppress(NotCertifiedError):
+                ends = ChangedUniqueness(self.reference).b_interval
+                best = replace(best, b=np.clip(self.claim.b, *ends))
+            return best
+        face, places = Face.of_points(certificate.optimum), self.reference.result.places
+        step = cp.Variable(face.centre.size)
+        dw, db = (
+            cp.vstack([step[places[it.id].reshape(-1, best.b.size, order="F")] for it in variables])
+            if variables
+            else np.zeros((1, best.b.size))
+            for variables in (self.formulation.weights, [self.reference.item("b")] * self._has_b)
+        )
+        df = self.design @ dw + np.ones((len(self.f), 1)) @ db
+        in_f = cp.sum_squares((self.f - best.f(self.design) - df) / self.units[1]) / len(self.f)
+        in_w = cp.sum_squares((self.claim.weights - best.weights - dw) / self.w_size)
+        rise, room = face.A @ step, nearest_floats(face.room)
+        on_face = [rise[face.tight] == 0, rise[~face.tight] <= room[~face.tight]]
+        with suppress(CvxSVMError):
+            found, tol = solve_in_floats(
+                cp.Minimize(in_f + in_w), [it for it in on_face if it.size]
+            )
+            if found.residuals.worst <= tol:
+                dw, db = (found.value(cp.Constant(0) + it) for it in (dw, db))
+                return Claim(best.weights + dw, best.b + db[0])
+        return best
+
+    @cached_property
+    def excess(self) -> float:
+        """How far above the optimum the objective is, for the best feasible model close by."""
+        share = _ROUNDING if self.marks.gap_tol else self.marks.kkt_tol
+        return self._excess_within(min(share, self.marks.kkt_tol))
+
+    def _excess_within(self, share: float) -> float:
+        """Each weight may move by this share of itself, or of what moves f by a unit."""
+        claim, unit = self.claim, self.units[1]
+        with np.errstate(divide="ignore"):
+            least = np.minimum(self.w_size, unit / self._lengths)[:, None] / len(claim.weights)
+        reach = share * np.maximum(np.abs(claim.weights), least)
+        of_b = share * np.maximum(np.abs(claim.b), unit)
+        moves_b = self.given.b is not None and isinstance(self.formulation, Primal) and self._has_b
+        best = self.nearest
+        if (np.abs(claim.weights - best.weights) <= reach).all() and not (
+            moves_b and (np.abs(claim.b - best.b) > of_b).any()
+        ):
+            return 0.0
+        weights = cp.vstack(
+            [cp.reshape(it, (it.shape[0], -1), "F") for it in self.formulation.weights]
+        )
+        box = [weights >= claim.weights - reach, weights <= claim.weights + reach]
+        if moves_b:
+            b = cp.vec(self.reference.item("b"), "F")
+            box += [b >= claim.b - of_b, b <= claim.b + of_b]
+        stated, optimal = self.formulation.cvxpy_problem, self.reference.objective
+        try:
+            found, _ = solve_in_floats(stated.objective, [*stated.constraints, *box])
+        except (InfeasibleError, NotCertifiedError):
+            return np.inf
+        if not found.residuals.primal <= max(share, _ROUNDING):
+            return np.inf
+        sign = 1 if isinstance(stated.objective, cp.Minimize) else -1
+        excess = sign * (float(found.value(stated.objective)) - optimal)
+        return max(excess, 0.0) / (abs(optimal) or self.w_size**2 / 2)
+
+    @cached_property
+    def measures(self) -> tuple[Measure, ...]:
+        if not self._has_b and self.claim.b.any():
+            return (Measure(STRAY_B, float(np.abs(self.claim.b).max()), 0.0),)
+        mark = self.marks.gap_tol or units.DUAL_FACTOR * self.marks.f_tol
+        objective = Measure(EXCESS, self.excess, mark)
+        if self.marks.gap_tol and not self.marks.tightened and isinstance(self.formulation, Primal):
+            return (objective,)
+        return (*self._distances(self.nearest), objective)
+
+    @property
+    def may_be_another_optimum(self) -> bool:
+        return self._excess_within(_ROUNDING) <= _SAME_OBJECTIVE
+
+
+def _causes(case: _Case, answer: Any) -> Iterator[Cause]:
+    """A cause is named only if the answer passes once it is granted."""
+    problem, given = case.reference.problem, case.given
+
+    def passes(claim: Claim) -> bool:
+        other = replace(case, given=claim)
+        return worst(other._distances(other.nearest)) == worst(other.measures) == "pass"
+
+    if isinstance(problem, Problem) and not isinstance(answer, ModifiedSolution):
+        with suppress(InvalidProblemError):
+            if worst(Evaluation(problem, as_answer(answer), case.marks).measures) == "pass":
+                yield Cause(
+                    "change_ignored", f"The answer is optimal for the plain {problem.name}."
+                )
+    if case.measures[0].name == STRAY_B:
+        yield Cause("infeasible", "The problem has no intercept, but b is not 0.")
+    if given.b is not None and case.measures[0].miss > _DECISIVE and passes(replace(given, b=None)):
+        yield Cause("wrong_intercept", "The rest of the answer is optimal, with another b.")
+    if case.excess == np.inf:
+        yield Cause("infeasible", "No model close to the answer meets all of the constraints.")
+    missed = max(case.measures, key=Measure.rank)
+    yield Cause(
+        "not_converged",
+        f'"{missed.name}" is {missed.value:.2g} where {missed.limit:.2g} passes. The answer is '
+        "either unfinished, or solves another problem.",
+    )

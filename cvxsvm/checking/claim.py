@@ -1,0 +1,97 @@
+"""An answer to a changed problem, as values of that formulation's variables."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cvxsvm._util.arrays import Matrix
+from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
+from cvxsvm.certificate.certify import ULPS
+from cvxsvm.errors import InvalidProblemError
+from cvxsvm.formulations import Formulation, Primal
+from cvxsvm.problems import Answer, as_answer
+from cvxsvm.solver.modified import ModifiedSolution
+
+_LARGEST = 1e150  # The square of anything larger overflows.
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """The values of `formulation.weights` and of b, with a column for each class's score."""
+
+    weights: Matrix
+    b: Any  # None if it was not given.
+    notes: tuple[str, ...] = ()
+
+    class Malformed(Exception):
+        """The answer is not a point of the problem."""
+
+    def f(self, design: Any) -> Matrix:
+        return design @ self.weights + self.b
+
+    def noise(self, design: Any) -> Matrix:
+        return ULPS * UNIT_ROUNDOFF * (abs(design) @ np.abs(self.weights) + np.abs(self.b))
+
+
+def claim_of(formulation: Formulation, answer: Any, strict: bool) -> Claim:
+    """From a solution, an answer, or with several classes a list of one answer for each."""
+    shape = formulation.weights[0].shape
+    count = shape[1] if len(shape) == 2 else 1
+    if isinstance(answer, ModifiedSolution):
+        return _of_solution(formulation, answer, count)
+    answers = [as_answer(it) for it in (answer if isinstance(answer, list | tuple) else [answer])]
+    if len(answers) != count:
+        raise InvalidProblemError(
+            f"This problem takes a list of {count} answer(s), one for each class that has a score, "
+            f"in the order of the classes. {len(answers)} were given."
+        )
+    try:
+        columns, untested = zip(*(_weights(formulation, it) for it in answers), strict=True)
+    except InvalidProblemError as error:
+        raise Claim.Malformed(str(error)) from None
+    notes = [f"The answer's {name} was not tested." for name in dict.fromkeys(sum(untested, ()))]
+    b = None if any(it.b is None for it in answers) else np.array([it.b for it in answers])
+    if not (np.abs(np.append(columns, 0.0 if b is None else b)) <= _LARGEST).all():
+        raise Claim.Malformed("The answer holds NaN, or a number that is infinite or nearly so.")
+    if b is None and formulation.problem.intercept != "none":
+        if strict:
+            raise Claim.Malformed("The answer has no b, which a strict check requires.")
+        notes.append("The answer has no b, so b was not tested.")
+    if b is not None and "centred" in formulation.statement.constraints:
+        b = b - b.mean()
+    return Claim(np.column_stack(columns), b, tuple(notes))
+
+
+def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, ...]]:
+    """They come from w or from the multipliers. The names of the other parts come with them."""
+    problem, size = formulation.problem, sum(it.shape[0] for it in formulation.weights)
+    if answer.alpha is not None and not hasattr(problem, "form"):
+        raise InvalidProblemError("With several classes, give each one's w or signed coef.")
+    coef, used = answer.on_all_rows(problem), ["b", "support", "alpha", "coef"]
+    if not isinstance(formulation, Primal):
+        if coef is None:
+            raise InvalidProblemError("A changed dual needs the multipliers. Give alpha or coef.")
+        if coef[problem.sample_weight == 0].any():
+            raise InvalidProblemError("A row of weight 0 has a multiplier.")
+        weights = problem.form.signs * coef[formulation.rows]
+        weights = np.maximum(weights, 0.0) if problem.form.regression else weights
+    elif answer.w is None:
+        weights = formulation.feature_map.features.T @ coef
+        weights = np.pad(weights, (0, size - weights.size))  # It lies in the span of the rows.
+    elif formulation.feature_map.pivots is not None or answer.w.size != size:
+        features = "no" if formulation.feature_map.pivots is not None else size
+        raise InvalidProblemError(
+            f"w has {answer.w.size} entries but the problem has {features} explicit features."
+        )
+    else:
+        weights, used = answer.w, ["b", "support", "w"]
+    return weights, tuple(name for name in answer.parts() if name not in used)
+
+
+def _of_solution(formulation: Formulation, solution: ModifiedSolution, count: int) -> Claim:
+    own, theirs = formulation.weights, solution.formulation.weights
+    if [it.shape for it in own] != [it.shape for it in theirs] or own[0].name() != theirs[0].name():
+        raise InvalidProblemError("This solution is of a formulation with other variables.")
+    values = [np.reshape(solution.result.value(it), (-1, count)) for it in theirs]
+    return Claim(np.vstack(values), np.atleast_1d(solution.b))

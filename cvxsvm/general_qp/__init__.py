@@ -1,0 +1,1 @@
+"""Any convex QP or LP in rational arithmetic. Nothing here knows of SVMs, CVXPY or a solver."""

@@ -1,0 +1,49 @@
+"""Kernel quantile regression (Takeuchi, Le, Sears and Smola, 2006)."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from cvxsvm._util.arrays import Vector
+from cvxsvm._util.validation import as_number, as_vector
+from cvxsvm.errors import InvalidProblemError
+from cvxsvm.problems import Point, RegressionProblem
+from cvxsvm.problems.base import Textbook
+
+
+class QuantileProblem(RegressionProblem):
+    """Minimise ½‖w‖² + Σ Cᵢ·(τ·(yᵢ − f(xᵢ))₊ + (1 − τ)·(f(xᵢ) − yᵢ)₊), the pinball loss.
+
+    With a free intercept, at most the share τ = `tau` of the weight lies below f, and at most 1 − τ
+    above it. The other arguments are as in `SVRProblem`.
+    """
+
+    name = "quantile regression"
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        tau: float = 0.5,
+        C: float = 1.0,
+        kernel: Any = "linear",
+        sample_weight: Any = None,
+        intercept: str = "free",
+        intercept_scaling: float = 1.0,
+    ) -> None:
+        self.C, self.tau = as_number(C, "C"), as_number(tau, "tau")
+        if self.tau >= 1:
+            raise InvalidProblemError(f"tau is a share of the rows, below 1, not {tau!r}.")
+        form = self._read_loss_and_intercept("hinge", intercept, intercept_scaling)
+        self._read_rows(X, kernel, sample_weight)
+        self.y = as_vector(y, "y", self._gram.size)
+        above = Fraction(self.C) * Fraction(self.tau)
+        self._state([(1.0, self.y), (-1.0, -self.y)], (Fraction(self.C) - above, above), **form)
+
+    def textbook(self, point: Point, f: Vector) -> Textbook:
+        above = np.where(point.coef == 0, self.y > f, point.coef > 0)
+        C = self.C * self.sample_weight * np.where(above, self.tau, 1 - self.tau)
+        errors, alpha = np.abs(self.y - f), np.abs(point.coef)
+        return Textbook(C, errors, alpha, 0.0, self.y @ point.coef, self._imbalance(point))

@@ -1,0 +1,65 @@
+"""Support vector data description (Tax and Duin, 2004): the smallest ball around most rows."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cvxsvm._util.arrays import Points, Vector
+from cvxsvm._util.validation import as_number
+from cvxsvm.arithmetic.ball import exact_sum
+from cvxsvm.errors import InvalidProblemError
+from cvxsvm.problems import Point, Problem
+from cvxsvm.problems.base import Textbook
+from cvxsvm.solution import Solution
+
+
+class SVDDProblem(Problem):
+    """Minimise ½(R² + Σ Cᵢξᵢ) subject to ‖φ(xᵢ) − w‖² ≤ R² + ξᵢ and ξ ≥ 0.
+
+    The centre is w = Σ αᵢφ(xᵢ), with Σα = 1. With b = ½(R² − ‖w‖²) the constraints are linear, and
+
+        f(x) = ½(R² − ‖φ(x) − w‖²) = ⟨w, φ(x)⟩ + b − ½k(x, x)
+
+    is negative outside the ball. At most 1/C of the weight lies there. Each k(xᵢ, xᵢ) in the last
+    term is taken as a float, rounded up.
+    """
+
+    name = "SVDD"
+
+    def __init__(
+        self, X: Any, *, C: float = 1.0, kernel: Any = "linear", sample_weight: Any = None
+    ) -> None:
+        self.C = as_number(C, "C")
+        self._read_rows(X, kernel, sample_weight)
+        if not self.kernel.positive_semidefinite:
+            raise InvalidProblemError(
+                "SVDD needs k(x, x) at new points, and a kernel that is known to be semidefinite. "
+                "Use one from cvxsvm.kernels."
+            )
+        if Fraction(self.C) * (total := exact_sum(self.sample_weight)) < 1:
+            raise InvalidProblemError(
+                f"With C = {self.C:g}, leaving every row outside costs less than any radius, and "
+                f"the objective has no minimum. C must be at least 1/{float(total):g}."
+            )
+        self.signs, half_squares = np.ones(self._gram.size), self.baseline(self.X)
+        factors, mass = (self.C, self.C), (Fraction(1),)
+        self._state([(1.0, half_squares)], factors, exact_rhs=mass, baseline=half_squares)
+
+    def baseline(self, Z: Points) -> Vector:
+        return self.kernel.diagonal(Z) / 2
+
+    @staticmethod
+    def radius(solution: Solution) -> float:
+        """R, for a solution of this problem."""
+        return math.sqrt(max(2 * solution.b + solution.certificate.pair.w_square.mid, 0.0))
+
+    def textbook(self, point: Point, f: Vector) -> Textbook:
+        C, alpha, half_squares = self.C * self.sample_weight, point.coef, self.baseline(self.X)
+        dual = half_squares @ alpha
+        return Textbook(C, half_squares - f, alpha, point.b, dual, abs(alpha.sum() - 1))
+
+    def predictions(self, decisions: Vector) -> NDArray[Any]:
+        return np.where(decisions >= 0, 1, -1)
