@@ -14,7 +14,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-TESTS = "trusted_base", "uniqueness", "certificate", "rounding", "proved_model"
+TESTS = (
+    "trusted_base",
+    "uniqueness",
+    "certificate",
+    "rounding",
+    "proved_model",
+    "general_qp",
+    "modified",
+)
 SECONDS = 300  # These tests take under a minute, so a fault that needs more has been noticed.
 
 

@@ -116,7 +116,7 @@ class ExactSolution(Reportable):
         gram, point = self.problem.form.gram, self.problem.to_point(self.answer.exact)  # type: ignore[arg-type]
         Z = self.problem.new_points(X)
         f = expand_precisely(gram, point.coef, np.arange(Z.shape[0]), Z) + point.b
-        f -= rationals(np.broadcast_to(self.problem.baseline(Z), f.shape))
+        f -= rationals(np.broadcast_to(self.problem.baseline(Z).mid, f.shape))
         return tuple(fraction(value) / self._divisor for value in f)
 
     def title(self) -> str:

@@ -144,7 +144,7 @@ class Solution(Reportable):
         return np.where(self._may_be_zero(Z, enclosure), 0.0, f)
 
     def _less_baseline(self, values: Ball, Z: Points) -> Ball:
-        return values - baseline if np.any(baseline := self.problem.baseline(Z)) else values
+        return values - baseline if np.any((baseline := self.problem.baseline(Z)).mid) else values
 
     def _may_be_zero(self, Z: Points, f: Ball) -> Mask:
         gram = self.problem.form.gram

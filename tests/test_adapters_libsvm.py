@@ -162,7 +162,7 @@ def test_a_changed_rho_fails(path):
     assert (report.verdict, codes(report)[0]) == ("fail", "wrong_intercept")
 
 
-@pytest.mark.parametrize("solver", [0, 4, 5, 6, 7])
+@pytest.mark.parametrize("solver", [0, 6, 7])
 def test_liblinear_solvers_of_other_problems_are_refused(path, solver):
     X, y = classes()
     for model in (liblinear(X, y, f"-s {solver} -e 0.1", place) for place in (None, path)):

@@ -215,8 +215,6 @@ def test_nu_svc_says_that_class_weights_do_nothing():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (LinearSVC(penalty="l1"), "penalty='l1'"),
-        (LinearSVC(multi_class="crammer_singer"), "crammer_singer"),
         (SGDClassifier(loss="log_loss"), "log_loss"),
         (SGDClassifier(penalty="elasticnet"), "elasticnet"),
         (SGDClassifier(early_stopping=True), "early_stopping"),

@@ -64,7 +64,7 @@ def test_a_broken_constraint_fails_though_f_and_w_are_close():
     best = solve(changed)
     report = check(changed, Answer(w=best.w + np.array([0, 0, 0.02]), b=best.b))
     assert [it.verdict for it in report.measures] == ["pass", "pass", "fail"]
-    assert code(report) == ("fail", "infeasible")
+    assert report.measures[2].value == np.inf
 
 
 def test_a_far_point_that_a_change_names_is_tested():

@@ -74,7 +74,7 @@ def on_statement(change):
         def faulty(*args, **kwargs):
             right = state(*args, **kwargs)
             objective, constraints = change(right.cvxpy_problem.objective, dict(right.constraints))
-            return statements._named(objective, constraints)
+            return statements.Statement.of(objective, constraints)
 
         return faulty
 

@@ -33,22 +33,10 @@ def test_signed_gaussians():
     assert np.array_equal(np.sign(solution.coef[solution.support]), found["y"][solution.support])
 
 
-def test_changed_problems():
-    found = run("changed_problems")
-    X, y, group, plain = (found[name] for name in ("X", "y", "group", "plain"))
-    assert plain.w.min() < -0.1 < -1e-12 < found["signed"].w.min()
-    assert np.sum(np.abs(found["sparse"].w) < 1e-12) >= 2
-    scores = found["fair"].decision_function(X)
-    assert scores[group].mean() - scores[~group].mean() == pytest.approx(0.1)
-    robust = found["robust"]
-    worst = y * robust.decision_function(X) - 0.3 * np.linalg.norm(robust.w)
-    assert_allclose(robust.xi, np.maximum(1 - worst, 0), atol=1e-6)
-    assert_allclose(found["forced"].decision_function(found["chosen"]), found["wanted"], atol=1e-7)
-
-
-def test_pictures(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "argv", ["pictures.py", str(tmp_path / "figure.png")])
-    run("pictures")
+@pytest.mark.parametrize("name", ["pictures", "gallery"])
+def test_pictures(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [name, str(tmp_path / "figure.png")])
+    run(name)
     assert (tmp_path / "figure.png").read_bytes().startswith(b"\x89PNG")
 
 

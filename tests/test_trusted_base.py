@@ -630,11 +630,22 @@ def test_a_nu_svc_divided_by_the_wrong_margin_has_that_error(rho):
 @pytest.mark.parametrize("sign", [1, -1])
 def test_there_is_no_local_bound_if_a_row_that_is_left_out_would_cross(sign, monkeypatch):
     monkeypatch.setattr(guesses, "near_margin", lambda r, *_: np.zeros(r.mid.size, bool))
+    monkeypatch.setattr(guesses, "within_reach", lambda _, margin: np.zeros(margin.size, bool))
     inside = SVCProblem([[-1], [1], [0.9]], sign * np.array([-1, 1, 1]), C=9)
     assert local_bound(certify(inside, Answer(alpha=[0.5, 0.5, 0], b=0)).pair) is None
     # The second row is clear of the margin at w = 1.1, but not at 1, which is best for the first.
     clear = SVCProblem([[1], [-0.95]], sign * np.array([1, -1]), C=9, intercept="none")
     assert local_bound(certify(clear, Answer(alpha=[1.1, 0], b=0)).pair) is None
+
+
+def test_a_row_just_off_the_margin_joins_it_and_costs_nothing(monkeypatch):
+    monkeypatch.setattr(guesses, "near_margin", lambda r, *_: np.zeros(r.mid.size, bool))
+    # w* = (1, 0). The second row's residual is as large as the first's, but violates nothing.
+    problem = SVCProblem([[1, 0], [-1 - 1e-6, 1e3]], [1, 0], C=9, intercept="none")
+    for alpha in (1 + 1e-6, 1 - 1e-7):
+        bound = local_bound(certify(problem, Answer(alpha=[alpha, 0], b=0)).pair)
+        assert bound.margin.all()
+        assert 1 <= bound.radius / abs(alpha - 1) <= 2.1
 
 
 def test_the_rounding_of_a_centred_matrix_is_allowed_for():

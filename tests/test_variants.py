@@ -1,4 +1,4 @@
-"""Each variant against its paper's formula, written here once more and solved by PIQP or SCS."""
+"""Each variant against its paper's formula, written here once more and solved by Clarabel or SCS."""
 
 import json
 import pickle
@@ -140,7 +140,7 @@ def test_the_optimum_and_f_are_the_papers(name, kernel):
     objective, constraints, f = paper(*features(kernel))
     stated = cp.Problem(cp.Minimize(objective), constraints)
     if stated.is_qp():
-        stated.solve(cp.PIQP, eps_abs=1e-11, eps_rel=1e-12, eps_duality_gap_rel=1e-12)
+        stated.solve(cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)
     else:
         stated.solve(cp.SCS, eps=1e-11)
     solution = solve(make(kernel))
@@ -205,7 +205,7 @@ def test_a_variant_in_the_standard_form_has_every_tool(name, kernel, tmp_path):
         assert_allclose(
             np.array(cvxsvm.solve_exact(problem).decision_function(NEW), float), f, atol=1e-7
         )
-    report = check(problem, solve(problem.replace(C=2 * problem.C)))
+    report = check(problem, solve(problem.replace(C=problem.C / 2)))
     assert report.causes[0].code == "wrong_C"
     with pytest.raises(cvxsvm.InvalidProblemError, match="file format has no"):
         solution.save(tmp_path / "saved.json")

@@ -26,6 +26,7 @@ _NEARLY_OPTIMAL = 1e-6
 _SHARE, _WIDTH_SHARE = 1 / 8, 3 / 4  # Of the tolerances on f and on the optimum, left to rounding.
 _LAST_ROUNDINGS = 8 * UNIT_ROUNDOFF  # What making floats of the two bounds may add to their width.
 _VIOLATIONS = 100  # A residual within this many is likely a tie, and one beyond is likely to clear.
+_REACHES = 8  # The row and the offset may each move by one, and a wider M makes it larger.
 _INVERSE_ITERATIONS, _UNDER_ESTIMATE = 6, 0.25  # So many seldom leave the estimate four times high.
 
 
@@ -72,6 +73,12 @@ def near_margin(r: Ball, can_rise: Mask, can_fall: Mask) -> Mask:
     """The constraints whose residual is of the size of the worst violation, or less."""
     worst = np.maximum(r.upper * can_rise, -r.lower * can_fall).max()
     return np.abs(r.mid) - r.radius <= _VIOLATIONS * worst
+
+
+def within_reach(tau: Ball, margin: Mask) -> Mask:
+    """The other constraints that a bound on w leaves too near the margin, if they are few."""
+    near = ~margin & (np.abs(tau.mid) <= _REACHES * tau.radius)
+    return near & (near.sum() <= margin.sum())
 
 
 def least_eigenvalue(M: Matrix) -> float:

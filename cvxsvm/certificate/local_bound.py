@@ -5,11 +5,13 @@ A feasible move Δ of a changes wₐ by some v, and with δ = w − wₐ it rais
 
     Δ·r + ⟨v, δ⟩ − ½‖v‖².
 
-If K on M is at least λI in the directions with AΔ = 0, then ‖Δ‖ ≤ ‖v‖/√λ. So Δ·r = ⟨v, q⟩ for some
-q with ‖q‖ ≤ ‖r on M‖/√λ, and the best v is the projection of δ + q on the convex set of feasible v.
-That set holds 0, and projections lengthen no distance. So ‖v‖ and ‖δ − v‖ are both at most
+Let r̃ be the violations on M: r, but 0 where a bound keeps aⱼ from following rⱼ. Then h(v) =
+Δ·(r̃ − r) is convex, and least at v = 0. If K on M is at least λI in the directions with AΔ = 0,
+then ‖Δ‖ ≤ ‖v‖/√λ. So Δ·r̃ = ⟨v, q⟩ for some q with ‖q‖ ≤ ‖r̃‖/√λ, and the best feasible v minimises
+h(v) + ½‖δ + q − v‖². Comparing it with 0 gives ⟨δ + q − v, v⟩ ≥ 0, so v lies in the ball that has 0
+and δ + q at opposite ends. So ‖v‖ and ‖δ − v‖ are both at most
 
-    ‖δ‖ + ‖r on M‖/√λ.
+    ‖δ‖ + ‖r̃‖/√λ.
 
 If so short a move leaves every other constraint strictly on its own side of the margin, then a + Δ
 is optimal for the whole problem. Copies of a constraint are merged, since they have the same r.
@@ -79,10 +81,14 @@ def least_eigenvalue_precisely(form: StandardForm, constraints: Indices, bits: i
 
 
 @np.errstate(all="ignore")
-def local_bound(pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue) -> LocalBound | None:
+def local_bound(
+    pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue, more: Mask | None = None
+) -> LocalBound | None:
+    """If some constraints are too near the margin for it, they join M as `more`, once."""
     form, r = pair.form, pair.residuals
     can_rise, can_fall = pair.room.upper > 0, pair.a.upper > 0
     margin = (can_rise & can_fall) | guesses.near_margin(r, can_rise, can_fall)
+    margin = margin if more is None else margin | more
     _, firsts, copies = np.unique(form.copies()[margin], return_index=True, return_inverse=True)
     merged = np.flatnonzero(margin)[firsts]
     rank = min(_MOST_ON_MARGIN, (form.gram.feature_count or _MOST_ON_MARGIN) + 2)  # 2 offsets.
@@ -92,11 +98,15 @@ def local_bound(pair: Pair, eigenvalue: LeastEigenvalue = least_eigenvalue) -> L
         return None
 
     mismatch = pair.norms.delta_delta.sqrt_upper()
-    move = mismatch + ((r[merged] ** 2).sum() / least).sqrt_upper()
+    each = np.maximum(np.where(can_rise, r.upper, 0.0), np.where(can_fall, -r.lower, 0.0))
+    violations = np.zeros(merged.size)
+    np.maximum.at(violations, copies, each[margin])
+    move = mismatch + ((Ball(violations) ** 2).sum() / least).sqrt_upper()
     radius = float(round_up(move + pair.w_rounding))
     tau = OptimalSet(pair, radius).breakpoints()
     if not _clear_of_margin(form, tau, margin, can_rise == (form.signs > 0)):
-        return None
+        near = guesses.within_reach(tau, margin)
+        return local_bound(pair, eigenvalue, near) if more is None and near.any() else None
 
     # A merged multiplier Σ sⱼaⱼ has the room of all its copies, each way.
     distance, positive = round_up(move / np.sqrt(least)), form.signs > 0

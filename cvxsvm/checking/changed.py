@@ -178,15 +178,15 @@ class _Case:
             for variables in (self.formulation.weights, [self.reference.item("b")] * self._has_b)
         )
         df = self.design @ dw + np.ones((len(self.f), 1)) @ db
-        in_f = cp.sum_squares((self.f - best.f(self.design) - df) / self.units[1]) / len(self.f)
-        in_w = cp.sum_squares((self.claim.weights - best.weights - dw) / self.w_size)
+        in_f = _squared_error(df, self.f - best.f(self.design)) / (len(self.f) * self.units[1] ** 2)
+        in_w = _squared_error(dw, self.claim.weights - best.weights) / self.w_size**2
         rise, room = face.A @ step, nearest_floats(face.room)
         on_face = [rise[face.tight] == 0, rise[~face.tight] <= room[~face.tight]]
         with suppress(CvxSVMError):
             found, tol = solve_in_floats(
                 cp.Minimize(in_f + in_w), [it for it in on_face if it.size]
             )
-            if found.residuals.worst <= tol:
+            if found.residuals.primal <= tol:
                 dw, db = (found.value(cp.Constant(0) + it) for it in (dw, db))
                 return Claim(best.weights + dw, best.b + db[0])
         return best
@@ -241,6 +241,11 @@ class _Case:
     @property
     def may_be_another_optimum(self) -> bool:
         return self._excess_within(_ROUNDING) <= _SAME_OBJECTIVE
+
+
+def _squared_error(change: cp.Expression, wanted: Matrix) -> cp.Expression:
+    """Without its constant. A solver's accuracy is relative, and so useless at an optimum of 0."""
+    return cp.sum_squares(change) - 2 * cp.sum(cp.multiply(wanted, change))
 
 
 def _causes(case: _Case, answer: Any) -> Iterator[Cause]:

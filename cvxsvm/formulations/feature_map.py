@@ -143,7 +143,7 @@ class Outside(Frozen):
 
     def lengthened(self, tree: Any) -> Any:
         """The same expression or constraint, in the whole of w."""
-        whole = cp.concatenate([self.w, self.v])
+        whole = (cp.hstack if self.w.ndim == 1 else cp.vstack)([self.w, self.v])
 
         def rule(node: Any) -> Any:
             if isinstance(node, cp.Variable) and node.id == self.w.id:

@@ -111,7 +111,7 @@ class Formulation(Reportable):
         return points_in(*self._changes())
 
     def _less_baseline(self, values: cp.Expression, Z: Points) -> cp.Expression:
-        return values - baseline if np.any(baseline := self.problem.baseline(Z)) else values
+        return values - baseline if np.any(baseline := self.problem.baseline(Z).mid) else values
 
     def subject_to(self, *constraints: cp.Constraint) -> Self:
         """A copy with further constraints. It shares this one's variables."""

@@ -13,7 +13,7 @@ from cvxsvm._util.arrays import Frozen, Matrix, Points, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm._util.limits import require_memory
 from cvxsvm._util.validation import as_number, as_points, column_names, read_option
-from cvxsvm.arithmetic.ball import accurate_dot
+from cvxsvm.arithmetic.ball import Ball, accurate_dot
 from cvxsvm.arithmetic.precise import exact_product
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
@@ -180,9 +180,9 @@ class Problem(Reportable, Frozen):
         """Check points at which a model is to be evaluated."""
         return self._gram.new_points(X)
 
-    def baseline(self, Z: Points) -> Vector | float:
+    def baseline(self, Z: Points) -> Ball:
         """What the model takes off g + b at these points, to give f."""
-        return 0.0
+        return Ball(0.0)
 
     def predictions(self, decisions: Vector) -> NDArray[Any]:
         """What values of f mean in the caller's terms."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from cvxsvm._util.arrays import Frozen, Matrix, Points
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm._util.validation import as_number, as_points, column_names, read_option
+from cvxsvm.arithmetic.ball import Ball
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations import Primal
 from cvxsvm.formulations.feature_map import FeatureMap
@@ -118,8 +119,8 @@ class SeveralClasses(Reportable, Frozen):
     def new_points(self, X: Any) -> Points:
         return self.gram.new_points(X)
 
-    def baseline(self, Z: Points) -> float:
-        return 0.0
+    def baseline(self, Z: Points) -> Ball:
+        return Ball(0.0)
 
     def predictions(self, scores: Matrix) -> NDArray[Any]:
         """Of equal scores, the first class wins."""

@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cvxsvm._util.arrays import Points, Vector
+from cvxsvm._util.arrays import Points, Vector, first_equal_row
 from cvxsvm._util.validation import as_number
-from cvxsvm.arithmetic.ball import exact_sum
+from cvxsvm.arithmetic.ball import Ball, exact_sum
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Point, Problem
 from cvxsvm.problems.base import Textbook
 from cvxsvm.solution import Solution
+
+_TILE = 64
 
 
 class SVDDProblem(Problem):
@@ -23,8 +25,8 @@ class SVDDProblem(Problem):
 
         f(x) = ½(R² − ‖φ(x) − w‖²) = ⟨w, φ(x)⟩ + b − ½k(x, x)
 
-    is negative outside the ball. At most 1/C of the weight lies there. Each k(xᵢ, xᵢ) in the last
-    term is taken as a float, rounded up.
+    is negative outside the ball. At most 1/C of the weight lies there. In the constraints, each
+    k(xᵢ, xᵢ) of that last term is the float that the kernel computes.
     """
 
     name = "SVDD"
@@ -44,12 +46,16 @@ class SVDDProblem(Problem):
                 f"With C = {self.C:g}, leaving every row outside costs less than any radius, and "
                 f"the objective has no minimum. C must be at least 1/{float(total):g}."
             )
-        self.signs, half_squares = np.ones(self._gram.size), self.baseline(self.X)
+        self.signs, half_squares = np.ones(self._gram.size), self.baseline(self.X).mid
         factors, mass = (self.C, self.C), (Fraction(1),)
         self._state([(1.0, half_squares)], factors, exact_rhs=mass, baseline=half_squares)
 
-    def baseline(self, Z: Points) -> Vector:
-        return self.kernel.diagonal(Z) / 2
+    def baseline(self, Z: Points) -> Ball:
+        """½k(z, z). Equal rows get the same float."""
+        tiles = (Z[top : top + _TILE] for top in range(0, Z.shape[0], _TILE))
+        blocks = (self.kernel.enclose(tile, tile) for tile in tiles)
+        mid, radius = np.hstack([[it.mid.diagonal(), it.radius.diagonal()] for it in blocks])
+        return Ball(mid / 2, radius)[first_equal_row(Z)]
 
     @staticmethod
     def radius(solution: Solution) -> float:
@@ -57,7 +63,7 @@ class SVDDProblem(Problem):
         return math.sqrt(max(2 * solution.b + solution.certificate.pair.w_square.mid, 0.0))
 
     def textbook(self, point: Point, f: Vector) -> Textbook:
-        C, alpha, half_squares = self.C * self.sample_weight, point.coef, self.baseline(self.X)
+        C, alpha, half_squares = self.C * self.sample_weight, point.coef, self.baseline(self.X).mid
         dual = half_squares @ alpha
         return Textbook(C, half_squares - f, alpha, point.b, dual, abs(alpha.sum() - 1))
 

@@ -122,7 +122,7 @@ class ModifiedSolution(Reportable):
     def decision_function(self, X: Any) -> Any:
         """f at each row of X. For a classifier it is exactly 0 where it is within rounding of 0."""
         Z = self.problem.new_points(X)
-        (g, terms), baseline = self._without_intercept(Z), self.problem.baseline(Z)
+        (g, terms), baseline = self._without_intercept(Z), self.problem.baseline(Z).mid
         f = g + self.b - baseline
         if isinstance(self.problem, RegressionProblem):
             return f
