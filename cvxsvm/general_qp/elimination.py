@@ -11,6 +11,7 @@ from typing import Any
 import flint
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from cvxsvm._util.arrays import Indices, Mask, Vector
 from cvxsvm.arithmetic.precise import matrix_times
@@ -27,8 +28,8 @@ from cvxsvm.arithmetic.rational import (
 _SHORT = 3  # A pivot whose row or column has no more entries than this causes little fill.
 _WORTH_A_ROUND = 0.03  # The least share of the rows that a round must remove.
 # The budget counts operations in Python, of about a microsecond. In that time FLINT multiplies so
-# many words, and Python multiplies a short fraction by one of so many bits.
-_WORD_PRODUCTS, _MICROSECOND_BITS = 80, 2000
+# many words, or so many modulo a prime; and Python takes a product with a fraction of so many bits.
+_WORD_PRODUCTS, _MODULAR_PRODUCTS, _MICROSECOND_BITS = 80, 1000, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,13 @@ class Entries:
         table[i, j] = self.values
         return table, rows, columns
 
+    def independent_parts(self) -> list["Entries"]:
+        """They share no row and no column. The conditions of an LP fall into two at least."""
+        m, size = self.shape[0], sum(self.shape)
+        graph = sp.coo_array((np.ones(self.rows.size), (self.rows, m + self.columns)), (size, size))
+        labels = connected_components(graph, directed=False)[1][self.rows]
+        return [self[labels == label] for label in np.unique(labels)]
+
     def minus(self, other: "Entries") -> "Entries":
         own, theirs = (it.rows * np.int64(self.shape[1]) + it.columns for it in (self, other))
         keys, places = np.unique(np.append(own, theirs), return_inverse=True)
@@ -97,6 +105,38 @@ class _Round:
         return x
 
 
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """A largest square part that is not singular, of a part that is held dense."""
+
+    square: Rationals
+    rows: Indices
+    columns: Indices
+    words: float  # Of its longest entry, as a whole number.
+
+    @staticmethod
+    def of(M: Entries, budget: Budget) -> "_Block":
+        m, n = (np.unique(it).size for it in (M.rows, M.columns))
+        budget.spend(m * n * (3 + min(m, n) / _MODULAR_PRODUCTS))
+        table, rows, columns = M.table()
+        whole = over_one_denominator(table.ravel())[0].reshape(table.shape)
+        j = independent_columns(whole)
+        i = np.arange(m) if j.size == m else independent_columns(whole[:, j].T)
+        bits = int(np.abs(whole[np.ix_(i, j)]).max(initial=0)).bit_length()
+        return _Block(table[np.ix_(i, j)], rows[i], columns[j], bits / 64)
+
+    def solve(self, rhs: Rationals, budget: Budget) -> Rationals:
+        """Dixon's method finds the solution a word at a time, by one product with the matrix."""
+        if not rhs.any():
+            return rhs
+        n, (numerators, unit) = rhs.size, over_one_denominator(rhs)
+        words = n * self.words + max(it.bit_length() for it in numerators) / 64
+        budget.spend(n * words * (n * (1 + self.words) + words) / _WORD_PRODUCTS)
+        matrix = flint.fmpq_mat(n, n, self.square.ravel().tolist())
+        solution = matrix.solve(flint.fmpq_mat(n, 1, list(numerators)), algorithm="dixon")
+        return np.fromiter(solution.entries(), object) * unit
+
+
 class Elimination:
     """M·z = rhs, reduced to a square part that is not singular.
 
@@ -116,16 +156,10 @@ class Elimination:
                 M = M.minus(fill)
             self._rounds.append(step)
 
-        size = [np.unique(it).size for it in (M.rows, M.columns)]
-        budget.spend(3 * np.prod(size) * (1 + min(size) / _WORD_PRODUCTS))
-        table, rows, columns = M.table()
-        whole = over_one_denominator(table.ravel())[0].reshape(table.shape)
-        j = independent_columns(whole)
-        i = np.arange(j.size) if j.size == rows.size else independent_columns(whole[:, j].T)
-        self._core, self._rows, self._columns = table[np.ix_(i, j)], rows[i], columns[j]
-        self.solved_rows[self._rows] = self.solved_columns[self._columns] = True
+        self._blocks = [_Block.of(part, budget) for part in M.independent_parts()]
+        for block in self._blocks:
+            self.solved_rows[block.rows] = self.solved_columns[block.columns] = True
         self._rest = M[~self.solved_columns[M.columns]]
-        self._words = int(np.abs(whole[np.ix_(i, j)]).max(initial=0)).bit_length() / 64
 
     def solve(self, rhs: Rationals, held: Rationals) -> tuple[Rationals, Rational]:
         """D·z and D, for a z that meets the solved rows and is `held` in the other columns.
@@ -135,13 +169,15 @@ class Elimination:
         z, budget = np.where(self.solved_columns, ZERO, held), self._budget
         for step in self._rounds:
             rhs = rhs - step.below.times(step.divided(rhs), budget)
-        numerators, denominator = self._solve_core((rhs - self._rest.times(z, budget))[self._rows])
-        z, rhs = z * denominator, rhs * denominator
-        z[self._columns] = numerators
+        rest, dense_part = rhs - self._rest.times(z, budget), np.full(z.size, ZERO)
+        for block in self._blocks:
+            dense_part[block.columns] = block.solve(rest[block.rows], budget)
+        numerators, unit = over_one_denominator(dense_part)
+        z, rhs = z / unit + numerators, rhs / unit
         for step in reversed(self._rounds):
             columns = step.pivots.columns
             z[columns] = step.divided(rhs - step.beside.times(z, budget))[columns]
-        return z, denominator
+        return z, 1 / unit
 
     def reaches(self, columns: Indices) -> Mask:
         """The columns whose values enter the solution at these."""
@@ -149,20 +185,8 @@ class Elimination:
         for step in self._rounds:
             rows = step.pivots.rows[reached[step.pivots.columns]]
             reached[step.beside.columns[np.isin(step.beside.rows, rows)]] = True
-        reached[self._rest.columns] |= reached[self._columns].any()
+        reached[self._rest.columns] |= any(reached[it.columns].any() for it in self._blocks)
         return reached
-
-    def _solve_core(self, rhs: Rationals) -> tuple[Rationals, Rational]:
-        """Dixon's method finds the solution a word at a time, by one product with the matrix."""
-        if not rhs.any():
-            return rhs, ZERO + 1
-        n, (numerators, unit) = rhs.size, over_one_denominator(rhs)
-        words = n * self._words + max(it.bit_length() for it in numerators) / 64
-        self._budget.spend(n * words * (n * (1 + self._words) + words) / _WORD_PRODUCTS)
-        matrix = flint.fmpq_mat(n, n, self._core.ravel().tolist())
-        solution = matrix.solve(flint.fmpq_mat(n, 1, list(numerators)), algorithm="dixon")
-        numerators, denominator = solution.numer_denom()
-        return np.fromiter(numerators.entries(), object) + ZERO, denominator / unit
 
 
 def _pivots(M: Entries, budget: Budget) -> Entries:

@@ -6,16 +6,19 @@ And y + d is a multiplier iff Aᵀd = 0, it keeps its signs, and it stays 0 wher
 """
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Indices, Mask, Vector
-from cvxsvm.arithmetic.rational import ZERO, Budget, Rational, Rationals, rational
+from cvxsvm.arithmetic.rational import ZERO, Budget, OverBudget, Rational, Rationals, rational
 from cvxsvm.general_qp.elimination import Elimination, Entries
 from cvxsvm.general_qp.homotopy import Unbounded, exact_optimum
 from cvxsvm.general_qp.program import Optimum, Program
+
+_NEAR = 2.0**-20  # So short a step meets few constraints, and floats still show it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +74,19 @@ class Face:
         face = self
         while (place := face._left_free(places, budget)) is not None:
             unit = sp.csr_array(([1.0], ([0], [place])), shape=(1, self.centre.size))
-            reach = np.array([rational(1 + abs(float(self.centre[place])))])
+            size = 1 + abs(float(self.centre[place]))
             for row in (unit, -unit):
-                furthest = face._with(row, reach, False)._cheapest(-row.toarray()[0], budget)
-                if furthest.value != 0:
-                    return self.centre + furthest.x
+                if (step := face._furthest(row, _NEAR * size, budget)).value != 0:
+                    with suppress(OverBudget):  # A far point is the better witness.
+                        step = face._furthest(row, size, budget)
+                    return self.centre + step.x
             face = face.with_equations(unit)
         return None
+
+    def _furthest(self, row: sp.csr_array, reach: float, budget: Budget) -> Optimum:
+        return self._with(row, np.array([rational(reach)]), False)._cheapest(
+            -row.toarray()[0], budget
+        )
 
     def _left_free(self, places: Indices, budget: Budget) -> int | None:
         """Every d that meets the equations is a combination of one for each unsolved column."""

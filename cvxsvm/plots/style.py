@@ -52,6 +52,7 @@ def short_title(title: str) -> str:
         "nu =": "ν =",
         "epsilon =": "ε =",
         "tau =": "τ =",
+        "delta =": "δ =",
     }.items():
         title = title.replace(name, letter)
     return title[0].upper() + title[1:] if title[0].isascii() else title
