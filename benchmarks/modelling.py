@@ -50,10 +50,8 @@ def proofs():
         solution, solving = seconds_of(cvxsvm.solve, formulation)
         proved, deciding = seconds_of(getattr, cvxsvm.analyze_uniqueness(solution), "proved")
         size = "{:,} × {}".format(*formulation.problem.X.shape)
-        undecided = "" if proved else " (undecided)"
-        print(
-            f"| {name} | {size} | {solution.certified} | {solving:.1f} | {deciding:.1f}{undecided} |"
-        )
+        more = "" if proved else " (undecided)"
+        print(f"| {name} | {size} | {solution.certified} | {solving:.1f} | {deciding:.1f}{more} |")
 
 
 def plain_fair(X, y, K):

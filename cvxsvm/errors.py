@@ -23,8 +23,11 @@ class InfeasibleError(CvxSVMError):
     """No point satisfies the constraints.
 
     For a hard margin, `witness` is a point common to the convex hulls of both classes, and
-    `weights` has the share of each row in it.
+    `weights` has the share of each row in it. For a changed problem, `proved` is False if only
+    floats say so.
     """
+
+    proved = True
 
     def __init__(self, message: str, witness: Any = None, weights: Any = None) -> None:
         super().__init__(message)

@@ -116,3 +116,26 @@ def test_the_other_tools_say_where_a_changed_problem_goes():
     changed = primal(PROBLEM).plus(0)
     with pytest.raises(cvxsvm.InvalidProblemError, match="proved by solve"):
         cvxsvm.compare(changed)
+
+
+def test_a_solution_in_other_coordinates_is_refused():
+    stated = primal(PROBLEM.replace(kernel="rbf"))
+    first, second = (stated.subject_to(stated.decision([it]) <= -3) for it in 30 * np.eye(2, 3))
+    with pytest.raises(cvxsvm.InvalidProblemError, match="other points"):
+        check(first, solve(second))
+
+
+@pytest.mark.parametrize("size", [1e-6, 1, 1e9])
+def test_the_scale_of_w_excuses_no_broken_constraint(size):
+    stated = primal(SVCProblem(X[:24] * [1, 1, -1] * size, Y[:24], C=1 / size**2))
+    changed, ignored = stated.subject_to(stated.w >= 0), solve(stated.problem)
+    best = solve(changed)
+    assert check(changed, Answer(w=best.w * (1 + 1e-8), b=best.b), gap_tol=1e-6).ok
+    assert check(changed, Answer(w=ignored.w, b=ignored.b), gap_tol=1e-6).verdict == "fail"
+    assert check(changed, Answer(w=best.w - [0, 0, 0.003 / size], b=best.b)).verdict == "fail"
+
+
+def test_a_regressions_coef_may_be_split_in_any_way():
+    stated = dual(cvxsvm.SVRProblem(X[:20], X[:20, 0] + X[:20, 1] ** 2))
+    best = solve(changed := stated.subject_to(stated.alpha >= 0.05))
+    assert check(changed, Answer(coef=best.value(stated.coef), b=best.b), strict=True).ok

@@ -199,3 +199,13 @@ def test_what_is_infeasible_by_rounding_alone_is_not_certified():
     solution = cvxsvm.solve(svm.subject_to(svm.w == [0.1, 0.2], cp.sum(svm.w) == 0.3))
     assert not solution.certified
     assert "contradict" in str(solution)
+
+
+def test_only_a_contradiction_is_one():
+    # x = 0, x ≥ 1 and x ≤ 2.
+    program = program_of(
+        np.eye(1), np.zeros(1), np.array([[1], [-1], [1]]), np.array([0, -1, 2]), 1
+    )
+    assert program.is_refuted_by(rationals([1, 1, 0]))
+    for y in ([1, 0, -1], [0, 1, 0], [0, 1, 1]):
+        assert not program.is_refuted_by(rationals(y))

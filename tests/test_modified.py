@@ -1,7 +1,9 @@
+import copy
 import json
 import pickle
 import subprocess
 import sys
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
@@ -129,7 +131,7 @@ def test_bad_changes_are_named():
     with pytest.raises(cvxsvm.InvalidProblemError, match="not convex"):
         stated.plus(-cp.norm1(stated.w))
     for second in (stated.w[0] <= 0, cp.norm2(stated.w) <= 0.5, stated.w[1] <= -np.inf):
-        with pytest.raises(cvxsvm.InfeasibleError, match="changed primal is infeasible"):
+        with pytest.raises(cvxsvm.InfeasibleError, match=r"(is|appears to be) infeasible"):
             solve(stated.subject_to(stated.w[0] >= 1, second))
     for change, words in (
         (stated.plus(-1000 * stated.b), "unbounded"),
@@ -320,3 +322,61 @@ def test_a_fresh_process_gives_no_new_variable_the_id_of_an_old_one():
     use = "svm = pickle.load(sys.stdin.buffer)\nassert cp.Variable().id > max(svm.w.id, svm.xi.id)"
     stored = subprocess.check_output([sys.executable, "-c", start + make])
     assert subprocess.run([sys.executable, "-c", start + use], input=stored).returncode == 0
+
+
+def test_variables_that_share_a_number_are_refused():
+    stated = primal(PROBLEM)
+    twin = cp.Variable(var_id=stated.b.id)  # As one made in another process may.
+    with pytest.raises(cvxsvm.InvalidProblemError, match="same number"):
+        solve(stated.subject_to(stated.w[0] <= twin))
+    same = pickle.loads(pickle.dumps(stated))
+    assert solve(same.subject_to(stated.w <= 0.1)).w.max() == 0.1
+
+
+def test_each_classs_norm_is_that_of_its_whole_function():
+    stated = cvxsvm.variants.crammer_singer(X[:15], np.arange(15) % 3, kernel="rbf")
+    forced = stated.subject_to(stated.decision([[3.0] * 4])[0, 0] >= 5)
+    by_class = sum(cp.sum_squares(stated.w[:, k]) + cp.sum_squares(stated.w.T[k]) for k in range(3))
+    assert (
+        solve(forced.with_penalty(by_class / 4)).certificate.value
+        == solve(forced).certificate.value
+    )
+    for part in (stated.w[1:], stated.w[0], stated.w[np.arange(15)]):
+        with pytest.raises(cvxsvm.InvalidProblemError, match="gains more"):
+            solve(forced.plus(cp.sum_squares(part)))
+
+
+@pytest.mark.parametrize("size", [1e6, 1e9])
+def test_a_far_optimum_is_not_taken_for_none(size):
+    rows, y = blobs(0, 30, 3)
+    for problem, side in (
+        (cvxsvm.SVRProblem(rows, size * (5 + rows.sum(axis=1) + 0.3 * y), C=size), primal),
+        (SVCProblem((rows + 3 * y[:, None]) / size, y, C=np.inf), primal),
+        (SVCProblem(rows, np.arange(30) % 3 == 0, C=size), dual),
+    ):
+        plain = solve(problem).certificate
+        assert plain.lower <= solve(side(problem).plus(0)).objective * (1 + 1e-15)
+        assert solve(side(problem).plus(0)).objective <= plain.upper * (1 + 1e-15)
+    stated = primal(SVCProblem(rows, y))
+    assert (solve(stated.subject_to(stated.w >= size)).w == size).all()
+    assert solve(stated.plus(size * stated.w[0])).w[0] == pytest.approx(-size, rel=1e-4)
+    cone = stated.subject_to(stated.w[0] >= size, cp.norm2(stated.w) <= 2 * size)
+    with suppress(cvxsvm.NotCertifiedError):
+        assert solve(cone).w[0] == pytest.approx(size, rel=1e-5)
+
+
+def test_unusual_ways_to_state_a_change():
+    stated = primal(PROBLEM)
+    cap, Q = stated.w[0] <= 0.1, np.eye(4) + np.eye(4, k=1)
+    once = solve(stated.subject_to(cap))
+    assert solve(stated.subject_to(cap).subject_to(cap)).multipliers == once.multipliers
+    assert (copy.deepcopy(once).w == once.w).all()
+    values = [
+        solve(stated.plus(cp.quad_form(stated.w, it, assume_PSD=True))).objective
+        for it in (Q, (Q + Q.T) / 2)
+    ]
+    assert values[0] == values[1]
+    weighted = solve(stated.plus(np.arange(4, 0, -1) @ cp.square(stated.w))).objective
+    assert solve(stated.plus(cp.sum(cp.cumsum(cp.square(stated.w))))).objective == pytest.approx(
+        weighted
+    )

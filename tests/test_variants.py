@@ -1,4 +1,4 @@
-"""Each variant against its paper's formula, written here once more and solved by Clarabel or SCS."""
+"""Each variant against its paper's formula, written once more and solved by Clarabel or SCS."""
 
 import json
 import pickle
@@ -264,7 +264,7 @@ IRIS, SPECIES = scale(load_iris().data)[::3], load_iris().target[::3]
 )
 def test_linear_svc_solves_these_problems(labels, options, more):
     weights = np.linspace(0.5, 2, len(IRIS))
-    model = LinearSVC(C=0.5, tol=1e-11, max_iter=10**6, random_state=0, **options, **more)
+    model = LinearSVC(C=0.5, tol=1e-10, max_iter=10**6, random_state=0, **options, **more)
     model.fit(IRIS, labels, weights)
     report = cvxsvm.check_model(model, IRIS, labels, sample_weight=weights, f_tol=1e-6)
     assert report.ok, str(report)

@@ -22,17 +22,18 @@ from cvxsvm.checking.evaluation import EXCESS, F_ERROR, STRAY_B, W_ERROR, Evalua
 from cvxsvm.checking.marks import Marks
 from cvxsvm.checking.model import Model
 from cvxsvm.checking.report import Cause, Measure, Report, worst
-from cvxsvm.errors import CvxSVMError, InfeasibleError, InvalidProblemError, NotCertifiedError
+from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError
 from cvxsvm.formulations import Formulation, Primal
 from cvxsvm.general_qp.face import Face
 from cvxsvm.problems import Point, Problem, RegressionProblem, as_answer
 from cvxsvm.solver import solve
 from cvxsvm.solver.modified import ModifiedSolution
-from cvxsvm.solver.modified.solve import solve_in_floats
+from cvxsvm.solver.modified.solve import solve_aside
 from cvxsvm.uniqueness.changed import ChangedUniqueness
 
 _ROUNDING = 1e-9  # With `gap_tol`, an answer may be moved by this share alone.
 _SAME_OBJECTIVE = 1e-7  # Without a proof, an answer this good may be another optimum.
+_BELOW_OPTIMUM = 1e-5  # Only a model that breaks a constraint does this much better.
 _DECISIVE = 5  # Marks. A nearer miss is too easily mended by another b.
 _WORST_ROWS = 3
 
@@ -43,14 +44,15 @@ def check_changed(formulation: Formulation, answer: Any, marks: Marks) -> Report
         claim = claim_of(formulation, answer, marks.strict)
         reference = _reference(formulation)
     except (InfeasibleError, Claim.Malformed) as error:
-        return Report(verdict="fail", subject=subject, causes=(Cause("infeasible", str(error)),))
+        verdict = "fail" if getattr(error, "proved", True) else "undecided"
+        return Report(verdict=verdict, subject=subject, causes=(Cause("infeasible", str(error)),))
     case = _Case(reference, claim, marks)
     verdict, notes = worst(case.measures), list(claim.notes)
     if not reference.certified:
         notes.append(f"The optimum is not proved, since {reference.result.unproved}.")
-        if verdict == "fail" and case.may_be_another_optimum:
-            verdict = "undecided"
-            notes.append("The answer is far from it but as good, so it may be another optimum.")
+    if verdict == "fail" and case.may_be_another_optimum:
+        verdict = "undecided"
+        notes.append("The answer is far from the optimum found but as good, so it may be another.")
     errors, rows = np.abs(case.f - case.nearest.f(case.design)), case.rows
     order = np.argsort(-errors[: rows.size].max(axis=1), kind="stable")[:_WORST_ROWS]
     return Report(
@@ -158,23 +160,29 @@ class _Case:
             measures.append(Measure(W_ERROR, error, units.W_FACTOR * tol * self.w_size))
         return tuple(measures)
 
-    @cached_property
+    @property
     def nearest(self) -> Claim:
-        """An optimal model, sought among them all if the one that was found is too far."""
+        return self._nearest or self.optimum
+
+    @cached_property
+    def _nearest(self) -> Claim | None:
+        """The optimum found, if it is near enough, or else the nearest. None if that is unknown."""
         certificate, best = self.reference.certificate, self.optimum
-        if certificate is None or worst(self._distances(best)) == "pass":
+        found = ChangedUniqueness(self.reference)
+        if worst(self._distances(best)) == "pass" or (found.w_unique and found.b_unique):
             return best
-        if not isinstance(self.formulation, Primal):  # Its w is unique.
+        if certificate is None:
+            return None
+        if found.w_unique and best.b.size == 1:
             with suppress(NotCertifiedError):
-                ends = ChangedUniqueness(self.reference).b_interval
-                best = replace(best, b=np.clip(self.claim.b, *ends))
-            return best
+                return replace(best, b=np.clip(self.claim.b, *found.b_interval))
+            return None
         face, places = Face.of_points(certificate.optimum), self.reference.result.places
         step = cp.Variable(face.centre.size)
         dw, db = (
             cp.vstack([step[places[it.id].reshape(-1, best.b.size, order="F")] for it in variables])
             if variables
-            else np.zeros((1, best.b.size))
+            else cp.Constant(np.zeros((1, best.b.size)))
             for variables in (self.formulation.weights, [self.reference.item("b")] * self._has_b)
         )
         df = self.design @ dw + np.ones((len(self.f), 1)) @ db
@@ -182,14 +190,10 @@ class _Case:
         in_w = _squared_error(dw, self.claim.weights - best.weights) / self.w_size**2
         rise, room = face.A @ step, nearest_floats(face.room)
         on_face = [rise[face.tight] == 0, rise[~face.tight] <= room[~face.tight]]
-        with suppress(CvxSVMError):
-            found, tol = solve_in_floats(
-                cp.Minimize(in_f + in_w), [it for it in on_face if it.size]
-            )
-            if found.residuals.primal <= tol:
-                dw, db = (found.value(cp.Constant(0) + it) for it in (dw, db))
-                return Claim(best.weights + dw, best.b + db[0])
-        return best
+        least = solve_aside(cp.Minimize(in_f + in_w), [it for it in on_face if it.size], prove=True)
+        if least.certificate is None:
+            return None
+        return Claim(best.weights + least.value(dw), best.b + least.value(db)[0])
 
     @cached_property
     def excess(self) -> float:
@@ -199,34 +203,35 @@ class _Case:
 
     def _excess_within(self, share: float) -> float:
         """Each weight may move by this share of itself, or of what moves f by a unit."""
-        claim, unit = self.claim, self.units[1]
+        claim, unit, formulation, best = self.claim, self.units[1], self.formulation, self.nearest
         with np.errstate(divide="ignore"):
             least = np.minimum(self.w_size, unit / self._lengths)[:, None] / len(claim.weights)
-        reach = share * np.maximum(np.abs(claim.weights), least)
+        given = (
+            sp.eye_array(len(least)) if isinstance(formulation, Primal) else _by_row(formulation)
+        )
+        reach = abs(given) @ (share * np.maximum(np.abs(claim.weights), least))
         of_b = share * np.maximum(np.abs(claim.b), unit)
-        moves_b = self.given.b is not None and isinstance(self.formulation, Primal) and self._has_b
-        best = self.nearest
-        if (np.abs(claim.weights - best.weights) <= reach).all() and not (
+        moves_b = self.given.b is not None and isinstance(formulation, Primal) and self._has_b
+        if (np.abs(given @ (claim.weights - best.weights)) <= reach).all() and not (
             moves_b and (np.abs(claim.b - best.b) > of_b).any()
         ):
             return 0.0
-        weights = cp.vstack(
-            [cp.reshape(it, (it.shape[0], -1), "F") for it in self.formulation.weights]
-        )
-        box = [weights >= claim.weights - reach, weights <= claim.weights + reach]
+        weights = cp.vstack([cp.reshape(it, (it.shape[0], -1), "F") for it in formulation.weights])
+        weights, centre = given @ weights, given @ claim.weights
+        box = [weights >= centre - reach, weights <= centre + reach]
         if moves_b:
             b = cp.vec(self.reference.item("b"), "F")
             box += [b >= claim.b - of_b, b <= claim.b + of_b]
-        stated, optimal = self.formulation.cvxpy_problem, self.reference.objective
-        try:
-            found, _ = solve_in_floats(stated.objective, [*stated.constraints, *box])
-        except (InfeasibleError, NotCertifiedError):
+        stated, optimal = formulation.cvxpy_problem, self.reference.objective
+        found = solve_aside(
+            stated.objective, [*stated.constraints, *box], prove=self.reference.certified
+        )
+        if found.lack_is_proved or not (found.accurate or found.residuals.primal <= _ROUNDING):
             return np.inf
-        if not found.residuals.primal <= max(share, _ROUNDING):
-            return np.inf
+        value = found.certificate.value if found.certificate else found.value(stated.objective)
         sign = 1 if isinstance(stated.objective, cp.Minimize) else -1
-        excess = sign * (float(found.value(stated.objective)) - optimal)
-        return max(excess, 0.0) / (abs(optimal) or self.w_size**2 / 2)
+        excess = sign * (float(value) - optimal) / (abs(optimal) or self.w_size**2 / 2)
+        return max(excess, 0.0) if excess >= -_BELOW_OPTIMUM else np.inf
 
     @cached_property
     def measures(self) -> tuple[Measure, ...]:
@@ -240,7 +245,13 @@ class _Case:
 
     @property
     def may_be_another_optimum(self) -> bool:
-        return self._excess_within(_ROUNDING) <= _SAME_OBJECTIVE
+        return self._nearest is None and self._excess_within(_ROUNDING) <= _SAME_OBJECTIVE
+
+
+def _by_row(dual: Formulation) -> Any:
+    """From α to the coef of each row. An answer does not say how a regression's is split."""
+    form = dual.problem.form
+    return sp.csr_array((form.signs, (np.unique(form.rows, False, True)[1], np.arange(form.size))))
 
 
 def _squared_error(change: cp.Expression, wanted: Matrix) -> cp.Expression:

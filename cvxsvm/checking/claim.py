@@ -90,8 +90,22 @@ def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, 
 
 
 def _of_solution(formulation: Formulation, solution: ModifiedSolution, count: int) -> Claim:
-    own, theirs = formulation.weights, solution.formulation.weights
-    if [it.shape for it in own] != [it.shape for it in theirs] or own[0].name() != theirs[0].name():
-        raise InvalidProblemError("This solution is of a formulation with other variables.")
-    values = [np.reshape(solution.result.value(it), (-1, count)) for it in theirs]
+    own, theirs = map(_basis, (formulation, solution.formulation))
+    if len(own) != len(theirs) or not all(map(np.array_equal, own, theirs)):
+        raise InvalidProblemError(
+            "This solution's variables mean something else: it is of the other side, of other data "
+            "or of another kernel, or its changes name other points."
+        )
+    values = [
+        np.reshape(solution.result.value(it), (-1, count)) for it in solution.formulation.weights
+    ]
     return Claim(np.vstack(values), np.atleast_1d(solution.b))
+
+
+def _basis(formulation: Formulation) -> list[Any]:
+    """What gives the weights their meaning."""
+    if not isinstance(formulation, Primal):
+        return [formulation.side, formulation.rows]
+    features, outside = formulation.feature_map, formulation.outside
+    factor = [] if features.pivots is None else [features.features]
+    return [formulation.side, formulation.w.shape, *factor, *([outside.points] if outside else [])]

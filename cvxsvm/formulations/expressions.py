@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
 
@@ -21,6 +22,20 @@ def rewritten(tree: Any, rule: Callable[[Any], Any]) -> Any:
     old = getattr(tree, "args", ())
     new = [rewritten(argument, rule) for argument in old]
     return tree if all(a is b for a, b in zip(old, new, strict=True)) else tree.copy(new)
+
+
+def with_symmetric_forms(tree: Any) -> Any:
+    """CVXPY compiles a quadratic form as if its matrix were symmetric, whether or not it is."""
+
+    def rule(node: Any) -> Any:
+        if not isinstance(node, cp.QuadForm) or (Q := node.args[1].value) is None:
+            return None
+        if not (Q != Q.T).sum():
+            return None
+        sign = 1 if node.is_convex() else -1
+        return sign * cp.quad_form(node.args[0], cp.psd_wrap(sign * (Q + Q.T) / 2))
+
+    return rewritten(tree, rule)
 
 
 @contextmanager

@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from cvxpy.atoms.affine.index import index, special_index
 
 from cvxsvm._util.arrays import (
     Frozen,
@@ -150,6 +151,8 @@ class Outside(Frozen):
                 return whole
             if isinstance(features := next(iter(getattr(node, "args", ())), None), Features):
                 return node + self.at(features.points) @ self.v
+            if isinstance(node, index | special_index):
+                return _reindexed(node, rewritten(node.args[0], rule))
             return None
 
         try:
@@ -160,6 +163,21 @@ class Outside(Frozen):
                 "gains more wherever decision(X) is given new points. Those coordinates mean "
                 "nothing one by one: use norm2(w), sum_squares(w) or decision(X)."
             ) from None
+
+
+def _reindexed(node: Any, longer: cp.Expression) -> cp.Expression:
+    """An index would keep its numbers, and miss the new coordinates. A whole axis can follow."""
+    (old,) = node.args
+    if longer.shape == old.shape:
+        return node.copy([longer])
+    if not isinstance(node, index):
+        raise ValueError
+    key = list(node.key)
+    for axis in np.flatnonzero(np.array(longer.shape) != old.shape):
+        if key[axis] != slice(0, old.shape[axis], 1):
+            raise ValueError
+        key[axis] = slice(None)
+    return cp.vec(longer[tuple(key)], "F") if node.ndim < old.ndim else longer[tuple(key)]
 
 
 def _left_over(feature_map: FeatureMap, A: Points, B: Points) -> Matrix:

@@ -51,6 +51,10 @@ class Formulation(Reportable):
         for variable in self.statement.variables.values():
             variable.is_stated = True  # Unlike a user's own.
 
+    def __deepcopy__(self, _: Any) -> Self:
+        """It never changes, and CVXPY would give a copy's variables new numbers."""
+        return self
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """CVXPY tells variables apart by a count, which starts afresh in each process."""
         vars(self).update(state)
@@ -127,7 +131,8 @@ class Formulation(Reportable):
                     "convex <= concave, or affine == affine."
                 )
             self._require_own_variables(constraint)
-        return replace(self, added_constraints=self.added_constraints + constraints, name="")
+        distinct = {id(it): it for it in self.added_constraints + constraints}
+        return replace(self, added_constraints=tuple(distinct.values()), name="")
 
     def plus(self, penalty: cp.Expression) -> Self:
         """A copy with a convex penalty: added to the primal, or taken off the maximised dual."""

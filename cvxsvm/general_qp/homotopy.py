@@ -22,6 +22,10 @@ from cvxsvm.general_qp.program import Optimum, Program, Unproved
 _TIE_BREAK = 1e-14  # Of the largest: each slack or multiplier starts about this far above 0.
 
 
+class Contradictory(Unproved):
+    """No point meets the constraints."""
+
+
 class Unbounded(Unproved):
     """There is a ray along which the objective falls without end."""
 
@@ -54,7 +58,7 @@ def exact_optimum(program: Program, x: Vector, y: Vector, budget: Budget) -> Opt
             z, denominator = _null_vector(KKT, system.solved_rows, unmet[0], sign, budget)
             direction = _floats(np.where(active, z, -KKT.times(z, budget)), denominator)
             if not (falling := np.flatnonzero(signed & (direction < 0))).size:
-                raise _no_optimum(program, z[:n])
+                raise _no_optimum(program, z[:n], z[n:])
             steps = point[falling] / -direction[falling]
             blocking, point = falling[steps.argmin()], point + steps.min() * direction
         else:
@@ -80,10 +84,13 @@ def _null_vector(
     return z + unit * denominator, denominator
 
 
-def _no_optimum(program: Program, direction: Rationals) -> Unproved:
-    if program.is_ray(direction):
-        return Unbounded("with its numbers as they were rounded, it is unbounded")
-    return Unproved("with its numbers as they were rounded, its constraints contradict each other")
+def _no_optimum(program: Program, dx: Rationals, dy: Rationals) -> Unproved:
+    lead = "with its numbers as they were rounded,"
+    if program.is_ray(dx):
+        return Unbounded(f"{lead} it is unbounded")
+    if program.is_refuted_by(dy):
+        return Contradictory(f"{lead} its constraints contradict each other")
+    return Unproved("the search in fractions went astray")
 
 
 def _floats(numerators: Rationals, denominator: Rational) -> Vector:

@@ -52,6 +52,11 @@ class Program:
                 return False
         return True
 
+    def is_refuted_by(self, y: Rationals) -> bool:
+        """Farkas: whether these multiples of the constraints add up to 0 ≤ a negative number."""
+        signed = bool((y[~self.is_equality] >= 0).all())
+        return signed and not exact_product(self.A.T.tocsr(), y).any() and self.b @ y < 0
+
     def is_ray(self, direction: Rationals) -> bool:
         """Whether a feasible point stays so along it, while the objective falls without end."""
         rise = exact_product(self.A, direction)

@@ -1,6 +1,5 @@
 """The optimality conditions, and the objective, as pictures."""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
@@ -13,7 +12,7 @@ from cvxsvm.checking import wording
 from cvxsvm.checking.claim import Claim, claim_of
 from cvxsvm.checking.evaluation import Evaluation
 from cvxsvm.checking.marks import KKT_TOL, Marks
-from cvxsvm.errors import CvxSVMError, InvalidProblemError
+from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations import Formulation, Primal
 from cvxsvm.formulations.expressions import rewritten
 from cvxsvm.plots.style import BLUE, GREEN, INK, RED, axes, finish
@@ -26,7 +25,7 @@ from cvxsvm.problems import (
 from cvxsvm.solution import Solution
 from cvxsvm.solver import solve
 from cvxsvm.solver.modified import ModifiedSolution
-from cvxsvm.solver.modified.solve import solve_in_floats
+from cvxsvm.solver.modified.solve import solve_aside
 from cvxsvm.uniqueness import analyze_uniqueness
 from cvxsvm.uniqueness.burges_crisp import OffsetProfile
 
@@ -151,8 +150,5 @@ def _objective_at(solution: ModifiedSolution, b: float) -> float:
         return np.nan
     if not (constraints := [it for it in constraints if it.variables()]):
         return float(objective.value)
-    with suppress(CvxSVMError):
-        found, tol = solve_in_floats(objective, constraints)
-        if found.residuals.worst <= tol:
-            return float(found.value(objective))
-    return np.nan
+    found = solve_aside(objective, constraints, prove=False)
+    return float(found.value(objective)) if found.accurate else np.nan

@@ -23,6 +23,7 @@ from cvxsvm.errors import InvalidProblemError
 
 DIVERGED = 1e100  # An iterate with a larger entry is of no use.
 _OSQP_INFINITY = 1e30  # It prints an error for an equality beyond this.
+_NEVER_INFEASIBLE = 1e-20  # In place of Clarabel's 1e-8, which a large optimum can meet.
 _OSQP_SETTINGS = {
     # Its polish prints, can return zeros as optimal, and is the work of our refinement.
     "polishing": False,
@@ -197,8 +198,7 @@ def compile_for_clarabel(
     data, chain, inverse = _compile(problem, cp.CLARABEL)
 
     def unpack(result: Any) -> CvxpyResult:  # Whatever its status says, as with OSQP.
-        parts = {name: getattr(result, name) for name in dir(result) if not name.startswith("_")}
-        return chain.invert(SimpleNamespace(**parts | {"status": "Solved"}), inverse)
+        return chain.invert(SimpleNamespace(**vars(result) | {"status": "Solved"}), inverse)
 
     P = sp.triu(sp.csc_array(data.get("P", (data["c"].size,) * 2)), format="csc")
     linear = data["dims"].zero, data["dims"].nonneg
@@ -206,10 +206,23 @@ def compile_for_clarabel(
 
 
 def run_clarabel(
-    P: Any, q: Vector, A: Any, b: Vector, cones: Any, accuracy: float, seconds: float
+    P: Any,
+    q: Vector,
+    A: Any,
+    b: Vector,
+    cones: Any,
+    accuracy: float,
+    seconds: float,
+    unit: float | None = None,
 ) -> Any:
+    """With `unit`, it works in those units, and is slow to call the problem infeasible."""
     settings = clarabel.DefaultSettings()
     settings.tol_gap_rel = settings.tol_feas = accuracy
     settings.tol_gap_abs = accuracy / 1000  # So that the relative gap decides.
     settings.time_limit, settings.verbose = seconds, False
-    return clarabel.DefaultSolver(P, q, A, b, cones, settings).solve()
+    if unit is not None:
+        settings.tol_infeas_abs = settings.tol_infeas_rel = _NEVER_INFEASIBLE
+    unit = unit or 1.0
+    found = clarabel.DefaultSolver(P, q / unit, A, b / unit, cones, settings).solve()
+    parts = {name: getattr(found, name) for name in dir(found) if not name.startswith("_")}
+    return SimpleNamespace(**parts | {name: unit * np.array(parts[name]) for name in "xsz"})

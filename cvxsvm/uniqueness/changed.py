@@ -90,6 +90,8 @@ class ChangedUniqueness(Reportable):
         with exclusive(), result.assigned_to(expression), assigned(zeros):
             at_zero = np.ravel(dense(expression.value), "F")
             for variable, gradient in expression.grad.items():
+                if gradient is None:
+                    raise InvalidProblemError(f"Write {expression} with linear atoms alone.")
                 gradient = np.reshape(dense(gradient), (variable.size, -1))
                 np.add.at(slopes, self._face_of(variable)[1], gradient)
         ends = np.array([_range(face, costs) for costs in slopes.T]) + at_zero[:, None]

@@ -24,8 +24,8 @@ def l1_svm(X: Any, y: Any, **options: Any) -> Primal:
 def with_l1_penalty(problem: SVCProblem) -> Primal:
     penalised = problem.intercept == "penalized"
     svm = primal(problem.replace(intercept="free") if penalised else problem)
-    of_b = cp.abs(svm.b) / problem.intercept_scaling if penalised else 0
-    return replace(svm.with_penalty(cp.norm1(svm.w) + of_b), name="L1-norm SVM")
+    svm = svm.plus(cp.abs(svm.b) / problem.intercept_scaling) if penalised else svm
+    return replace(svm.with_penalty(cp.norm1(svm.w)), name="L1-norm SVM")
 
 
 def elastic_net_svm(X: Any, y: Any, *, l1: float = 1.0, l2: float = 1.0, **options: Any) -> Primal:

@@ -60,6 +60,8 @@ class SVDDProblem(Problem):
     @staticmethod
     def radius(solution: Solution) -> float:
         """R, for a solution of this problem."""
+        if not (isinstance(solution, Solution) and isinstance(solution.problem, SVDDProblem)):
+            raise InvalidProblemError("radius takes what solve returns for an unchanged SVDD.")
         return math.sqrt(max(2 * solution.b + solution.certificate.pair.w_square.mid, 0.0))
 
     def textbook(self, point: Point, f: Vector) -> Textbook:

@@ -15,7 +15,7 @@ from cvxsvm.errors import InfeasibleError, InvalidProblemError
 
 _MOST_ACTIVE_SETS = 12  # From OSQP's answer, the choice settles in a few rounds or not at all.
 _DAMPING, _PROXIMAL_STEPS = 1e-8, 12  # Half of float64's digits; each step then gains several.
-_FARKAS = 1e-6  # How nearly Aᵀy must vanish, beside b·y.
+_FARKAS = 1e-7  # How nearly a ray's equations must hold, for it to count as evidence.
 _LEAST_TERMS = 1e-12  # Of |q|·|b|: the gap's denominator where every term is 0.
 _NOTHING = 1e-20  # Of the largest entry of x: what the proximal steps leave of an exact 0.
 
@@ -51,7 +51,9 @@ class ConeProgram:
         is_linear = rows < equalities + inequalities
         idle = is_linear & (rows >= equalities) & (b == np.inf)
         if np.isinf(b[is_linear & ~idle]).any():
-            raise InfeasibleError("No point meets a bound of that infinite size.")
+            raise InfeasibleError(
+                "The changed problem is infeasible: a bound is infinite, the wrong way."
+            )
         A, b = (
             sp.csc_array(sp.diags_array(1.0 * ~idle) @ A if idle.any() else A),
             np.where(idle, 1, b),
@@ -78,7 +80,17 @@ class ConeProgram:
 
     def is_refuted_by(self, y: Vector) -> bool:
         """Farkas: with y in the dual cone, Aᵀy = 0 and b·y < 0 leave no feasible x."""
-        return bool(_largest(self.A.T @ y) < -_FARKAS * self.b @ y)
+        return _vanishes(self.A.T, y) and bool(self.b @ y < -_FARKAS * np.abs(self.b) @ np.abs(y))
+
+    def has_ray(self, x: Vector, s: Vector) -> bool:
+        """With s in the cone, Px = 0, Ax + s = 0 and q·x < 0 leave no least objective."""
+        return _vanishes(self.P, x) and _vanishes(self.A, x, s) and bool(self.q @ x < 0)
+
+
+def _vanishes(M: Any, x: Vector, s: Vector | float = 0.0) -> bool:
+    """Each row of Mx + s counts in its own scale."""
+    sizes = abs(M) @ np.full(x.size, _largest(x))
+    return bool((np.abs(M @ x + s) <= _FARKAS * sizes)[sizes > 0].all())
 
 
 def _largest(*vectors: Vector) -> float:

@@ -18,11 +18,18 @@ from cvxsvm.solver.modified.cone_program import Residuals
 class Result:
     values: dict[int, Any]  # By id: of variables, and multipliers of constraints.
     residuals: Residuals
+    tol: float  # What they should reach, if nothing is proved.
     solver: str
     parameters: dict[int, Any] = field(default_factory=dict)  # By id, their values at the solve.
     certificate: ExactCertificate | None = None
     unproved: str = ""  # Why there is none.
     places: dict[int, Indices] = field(default_factory=dict)  # By id, in its x followed by its y.
+    lack: str = ""  # "infeasible" or "unbounded", if there is evidence that it has no optimum.
+    lack_is_proved: bool = False
+
+    @property
+    def accurate(self) -> bool:
+        return self.certificate is not None or self.residuals.worst <= self.tol
 
     def assigned_to(self, expression: Any) -> Any:
         """A context in which its variables, and the parameters that we know, have our values."""
