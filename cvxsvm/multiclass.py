@@ -44,7 +44,7 @@ class OneVsOne:
     shape: tuple[int, int]  # Of the whole X.
     pairs: tuple[Pair, ...]
 
-    def solve(self, *, time_limit: float | None = None, **options: Any) -> "OneVsOneSolution":
+    def solve(self, *, time_limit: float | None = None, **options: Any) -> OneVsOneSolution:
         """Solve every pair. The options are those of `solve`; `time_limit` is for all together."""
         from cvxsvm.solver import solve  # Splitting alone should not have to load CVXPY.
 
@@ -141,7 +141,7 @@ class OneVsOneSolution(Reportable):
     """One `Solution` for each of `split.pairs`. Each keeps its own certificate."""
 
     split: OneVsOne
-    solutions: tuple["Solution", ...]
+    solutions: tuple[Solution, ...]
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -170,7 +170,7 @@ class OneVsOneSolution(Reportable):
         """The rows that are a support vector of some pair."""
         return np.unique(np.concatenate([pair.rows[part.support] for pair, part in self.parts()]))
 
-    def parts(self) -> list[tuple[Pair, "Solution"]]:
+    def parts(self) -> list[tuple[Pair, Solution]]:
         return list(zip(self.split.pairs, self.solutions, strict=True))
 
     def decision_function(self, X: Any) -> Matrix:

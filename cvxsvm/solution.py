@@ -56,7 +56,7 @@ class Solution(Reportable):
     tol: float
     f_tol: float | None
     stats: Stats
-    raw: "Solution | None" = None
+    raw: Solution | None = None
 
     @cached_property
     def certificate(self) -> Certificate:

@@ -648,6 +648,12 @@ def test_a_row_just_off_the_margin_joins_it_and_costs_nothing(monkeypatch):
         assert 1 <= bound.radius / abs(alpha - 1) <= 2.1
 
 
+def test_a_violation_by_any_copy_counts_in_the_local_bound():
+    problem = SVCProblem([[1], [1], [-9]], [1, 1, 0], C=9, intercept="none")  # w* = 1.
+    for alpha in ([0, 1.01, 0], [1.01, 0, 0]):
+        assert local_bound(certify(problem, Answer(alpha=alpha, b=0)).pair).radius >= 0.01
+
+
 def test_the_rounding_of_a_centred_matrix_is_allowed_for():
     x, coef = np.array([1e9, 0.1, 0.2, 0.4]), np.array([0, 1.0, -1, 0])
     gram = Gram.of(cvxsvm.kernels.Precomputed(), G := -np.abs(x[:, None] - x))

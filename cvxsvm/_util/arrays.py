@@ -1,16 +1,16 @@
 """Array types, and operations that work alike on dense and sparse rows."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-Vector: TypeAlias = NDArray[Any]  # Of float64. NumPy's stubs take weighted counts for integers.
-Matrix: TypeAlias = NDArray[np.float64]
-Indices: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
-Points: TypeAlias = Any  # One point a row: a Matrix or a scipy.sparse.csr_array.
+type Vector = NDArray[Any]  # Of float64. NumPy's stubs take weighted counts for integers.
+type Matrix = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+type Points = Any  # One point a row: a Matrix or a scipy.sparse.csr_array.
 
 _WIDE = 1000  # Fewer columns cost less to keep than to sift.
 

@@ -1,7 +1,5 @@
 """LinearSVC, LinearSVR and SGDClassifier of scikit-learn, and LinearSVC of skglm."""
 
-import re
-import sys
 from typing import Any
 
 import numpy as np
@@ -29,14 +27,13 @@ def read_linear_svc(fitted: Fitted) -> Reading:
     X = fitted.points()
     weights = read_weights(fitted.sample_weight, X.shape[0])
     options = {"C": fitted.get("C"), "loss": fitted.get("loss"), **_penalised_intercept(fitted)}
-    balance_by = weights if _balances_by_weight() else None
-    parts = _classes(fitted, X, sample_weight=weights, balance_by=balance_by, **options)
+    parts = _classes(fitted, X, sample_weight=weights, balance_by=weights, **options)
     reading = _reading(fitted, X, parts)
     if fitted.get("multi_class") == "crammer_singer":  # It ignores `penalty` and `loss`.
         answers = [part.answer for part in parts]
         if len(parts) == 1:  # Of two scores, which sum to 0, only the difference is kept.
             answers = [Answer(w=it * answers[0].w, b=it * answers[0].b) for it in (-0.5, 0.5)]
-        by_class = layouts.weights_by_class(fitted.y, fitted.get("class_weight"), balance_by)
+        by_class = layouts.weights_by_class(fitted.y, fitted.get("class_weight"), weights)
         return variants.as_crammer_singer(reading, fitted.y, answers, by_class)
     return variants.as_l1(reading) if fitted.get("penalty") == "l1" else reading
 
@@ -97,12 +94,6 @@ def _require(fitted: Fitted, **supported: tuple[Any, ...]) -> None:
                 f"{' or '.join(map(repr, choices))}."
             )
     fitted.get("coef_")
-
-
-def _balances_by_weight() -> bool:
-    """Up to scikit-learn 1.6, LinearSVC's class_weight="balanced" counts rows, as SVC's does."""
-    version = getattr(sys.modules.get("sklearn"), "__version__", "1.7")
-    return tuple(map(int, re.findall(r"\d+", version)[:2])) >= (1, 7)
 
 
 def _penalised_intercept(fitted: Fitted) -> dict[str, Any]:

@@ -61,7 +61,7 @@ class ModelText:
     body: list[Line]
 
     @staticmethod
-    def split(path: FilePath, lines: list[Line], keys: Collection[str], marker: str) -> "ModelText":
+    def split(path: FilePath, lines: list[Line], keys: Collection[str], marker: str) -> ModelText:
         header: dict[str, Line] = {}
         for position, (number, (key, *values)) in enumerate(lines):
             if key == marker and not values:

@@ -51,7 +51,7 @@ class Ball:
     __array_ufunc__ = None  # Makes `array * ball` come here.
 
     @staticmethod
-    def of(value: Any) -> "Ball":
+    def of(value: Any) -> Ball:
         if isinstance(value, Ball):
             return value
         if isinstance(value, Fraction):
@@ -62,7 +62,7 @@ class Ball:
         return Ball(value)
 
     @staticmethod
-    def _rounded(mid: Any, inherited: Any) -> "Ball":
+    def _rounded(mid: Any, inherited: Any) -> Ball:
         # A sum loses nothing to underflow, so an exact zero stays exact.
         return Ball(mid, (inherited + UNIT_ROUNDOFF * abs(mid)) * _MARGIN)
 
@@ -81,60 +81,60 @@ class Ball:
         """What a product with this may lose to underflow: nothing, if this is exactly zero."""
         return TINY * (abs(self.mid) + self.radius != 0)
 
-    def widened(self, extra: Any) -> "Ball":
+    def widened(self, extra: Any) -> Ball:
         return Ball(self.mid, round_up(self.radius + extra))
 
-    def __getitem__(self, index: Any) -> "Ball":
+    def __getitem__(self, index: Any) -> Ball:
         return Ball(self.mid[index], self.radius[index] if np.ndim(self.radius) else self.radius)
 
-    def __setitem__(self, index: Any, value: "Ball") -> None:
+    def __setitem__(self, index: Any, value: Ball) -> None:
         self.mid[index], self.radius[index] = value.mid, value.radius
 
-    def __neg__(self) -> "Ball":
+    def __neg__(self) -> Ball:
         return Ball(-self.mid, self.radius)
 
-    def __add__(self, other: Any) -> "Ball":
+    def __add__(self, other: Any) -> Ball:
         other = Ball.of(other)
         return Ball._rounded(self.mid + other.mid, self.radius + other.radius)
 
-    def __sub__(self, other: Any) -> "Ball":
+    def __sub__(self, other: Any) -> Ball:
         return self + -Ball.of(other)
 
-    def __rsub__(self, other: Any) -> "Ball":
+    def __rsub__(self, other: Any) -> Ball:
         return -self + other
 
-    def __mul__(self, other: Any) -> "Ball":
+    def __mul__(self, other: Any) -> Ball:
         other = Ball.of(other)
         spread = abs(self.mid) * other.radius + self.radius * (abs(other.mid) + other.radius)
         lost = np.minimum(self._underflow, other._underflow)
         return Ball._rounded(self.mid * other.mid, spread + lost)
 
-    def __truediv__(self, other: Any) -> "Ball":
+    def __truediv__(self, other: Any) -> Ball:
         other = Ball.of(other)
         quotient, lost = np.divide(self.mid, other.mid), self._underflow
         clearance = np.maximum(abs(other.mid) - other.radius, 0.0)
         spread = (self.radius + (abs(quotient) + lost) * other.radius + lost) / clearance
         return Ball._rounded(quotient, spread + lost)
 
-    def __rtruediv__(self, other: Any) -> "Ball":
+    def __rtruediv__(self, other: Any) -> Ball:
         return Ball.of(other) / self
 
-    def __pow__(self, exponent: int) -> "Ball":
+    def __pow__(self, exponent: int) -> Ball:
         return self if exponent == 1 else self * self ** (exponent - 1)
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def signed(self, signs: Any) -> "Ball":
+    def signed(self, signs: Any) -> Ball:
         """The product with ±1, which is exact."""
         return Ball(signs * self.mid, self.radius)
 
-    def positive_part(self) -> "Ball":
+    def positive_part(self) -> Ball:
         """max(x, 0). An entry that is surely negative becomes exactly zero."""
         surely_negative = (self.mid <= -self.radius) & np.isfinite(self.radius)
         return Ball(np.maximum(self.mid, 0.0), np.where(surely_negative, 0.0, self.radius))
 
-    def sum(self) -> "Ball":
+    def sum(self) -> Ball:
         mid = np.ravel(self.mid)
         inherited = self.radius.sum() if np.ndim(self.radius) else self.radius * mid.size
         return Ball(mid.sum(), (inherited + gamma_n(mid.size) * np.abs(mid).sum()) * _MARGIN)

@@ -65,7 +65,7 @@ def is_exactly_semidefinite(K: Matrix) -> bool:
     rest, block = np.setdiff1d(np.arange(len(K)), pivots), K[np.ix_(pivots, pivots)]
     if pivots.size == 0:
         return not K.any()
-    least = eigenvalue_floor(block, 4 * gamma_n(pivots.size + 4) * block.trace())
+    least = eigenvalue_floor(block, 4 * gamma_n(pivots.size + 4) * float(block.trace()))
     if least is None or least <= 0 or pivots.size**2 * rest.size > _MOST_EXACT_WORK:
         return False
     first, across = (integer_matrix(N[np.ix_(pivots, it)]) for it in (pivots, rest))

@@ -6,7 +6,7 @@ Both live in NumPy arrays of objects, and mix: what is rational stays so until i
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any
 
 import flint
 import numpy as np
@@ -23,8 +23,8 @@ from cvxsvm.arithmetic.rational import (
     whole_numbers,
 )
 
-Precise: TypeAlias = NDArray[np.object_]
-Numbers: TypeAlias = Callable[[Any], Precise]  # `exact` or `balls`.
+type Precise = NDArray[np.object_]
+type Numbers = Callable[[Any], Precise]  # `exact` or `balls`.
 
 _DIGIT = 16  # Bits. Floats then sum 2²¹ products of two digits exactly.
 _MOST_TERMS = 2 ** (53 - 2 * _DIGIT)

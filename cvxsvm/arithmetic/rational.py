@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any
 
 import flint
 import numpy as np
@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from cvxsvm._util.arrays import Indices, Matrix, Vector
 
-Rational: TypeAlias = Any  # A flint.fmpq, or a whole number.
-Rationals: TypeAlias = NDArray[np.object_]
+type Rational = Any  # A flint.fmpq, or a whole number.
+type Rationals = NDArray[np.object_]
 
 ZERO = flint.fmpq(0)
 _PRIME = 2**62 - 57

@@ -26,7 +26,7 @@ _LEAST_SCALE = 1e-250  # Keeps the relative gap of an optimum of 0 a number.
 
 
 @np.errstate(all="ignore")  # A wild answer may overflow; its bounds then come out infinite.
-def certify(problem: Problem, answer: HasAnswer) -> "Certificate":
+def certify(problem: Problem, answer: HasAnswer) -> Certificate:
     """Bound the optimum of `problem` from both sides with `answer`, however wrong that is."""
     form, answer = as_problem(problem).form, as_answer(answer)
     point, fractions = problem.to_point(answer), exact_point(problem, answer)

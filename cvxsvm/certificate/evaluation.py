@@ -53,11 +53,11 @@ class Norms:
     wa_wa: Ball
 
     @staticmethod
-    def of(w: Ball, w_a: Ball) -> "Norms":
+    def of(w: Ball, w_a: Ball) -> Norms:
         delta = w - w_a
         return Norms((w * w).sum(), (w * delta).sum(), (delta * delta).sum(), (w_a * w_a).sum())
 
-    def __add__(self, other: "Norms") -> "Norms":
+    def __add__(self, other: Norms) -> Norms:
         """The norms after joining further coordinates to both vectors."""
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Norms(*(own + more for own, more in pairs))

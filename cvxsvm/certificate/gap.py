@@ -35,7 +35,7 @@ def terms(loss: Loss, C: Any, a: Any, room: Any, slack: Any, surplus: Any) -> An
     return (loss.gap(C, a, room, slack) + a * surplus).sum()
 
 
-def primal_objective_and_gap(pair: "Pair") -> tuple[Ball, Ball]:
+def primal_objective_and_gap(pair: Pair) -> tuple[Ball, Ball]:
     """P(w, θ) = ½‖w‖² + e·θ + Σ Cⱼ·ℓ(ξⱼ), and the gap."""
     form, slack = pair.form, pair.residuals.positive_part()
     primal = 0.5 * pair.norms.w_w + (form.C_enclosure * form.loss.value(slack)).sum()
@@ -44,7 +44,7 @@ def primal_objective_and_gap(pair: "Pair") -> tuple[Ball, Ball]:
     return primal, 0.5 * pair.norms.delta_delta + pair.terms
 
 
-def stretched_objective_and_gap(pair: "Pair", stretch: float) -> tuple[Ball, Ball]:
+def stretched_objective_and_gap(pair: Pair, stretch: float) -> tuple[Ball, Ball]:
     """P and the gap of a hard margin at (1 + s)·(w, b), which must be feasible.
 
     There w − wₐ becomes s·w + δ, and each residual r − s(1 − r).

@@ -223,9 +223,9 @@ class _Case:
             b = cp.vec(self.reference.item("b"), "F")
             box += [b >= claim.b - of_b, b <= claim.b + of_b]
         stated, optimal = formulation.cvxpy_problem, self.reference.objective
-        found = solve_aside(
-            stated.objective, [*stated.constraints, *box], prove=self.reference.certified
-        )
+        decides = self._by_objective_alone or worst(self._distances(best)) != "fail"
+        prove = decides and self.reference.certified
+        found = solve_aside(stated.objective, [*stated.constraints, *box], prove=prove)
         if found.lack_is_proved or not (found.accurate or found.residuals.primal <= _ROUNDING):
             return np.inf
         value = found.certificate.value if found.certificate else found.value(stated.objective)
@@ -233,13 +233,18 @@ class _Case:
         excess = sign * (float(value) - optimal) / (abs(optimal) or self.w_size**2 / 2)
         return max(excess, 0.0) if excess >= -_BELOW_OPTIMUM else np.inf
 
+    @property
+    def _by_objective_alone(self) -> bool:
+        marks = self.marks
+        return bool(marks.gap_tol) and not marks.tightened and isinstance(self.formulation, Primal)
+
     @cached_property
     def measures(self) -> tuple[Measure, ...]:
         if not self._has_b and self.claim.b.any():
             return (Measure(STRAY_B, float(np.abs(self.claim.b).max()), 0.0),)
         mark = self.marks.gap_tol or units.DUAL_FACTOR * self.marks.f_tol
         objective = Measure(EXCESS, self.excess, mark)
-        if self.marks.gap_tol and not self.marks.tightened and isinstance(self.formulation, Primal):
+        if self._by_objective_alone:
             return (objective,)
         return (*self._distances(self.nearest), objective)
 

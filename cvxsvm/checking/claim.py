@@ -91,7 +91,7 @@ def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, 
 
 def _of_solution(formulation: Formulation, solution: ModifiedSolution, count: int) -> Claim:
     own, theirs = map(_basis, (formulation, solution.formulation))
-    if len(own) != len(theirs) or not all(map(np.array_equal, own, theirs)):
+    if len(own) != len(theirs) or not all(map(np.array_equal, own, theirs, strict=True)):
         raise InvalidProblemError(
             "This solution's variables mean something else: it is of the other side, of other data "
             "or of another kernel, or its changes name other points."

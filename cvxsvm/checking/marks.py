@@ -37,7 +37,7 @@ class Marks:
     @staticmethod
     def of(
         kkt_tol: Any = None, f_tol: Any = None, gap_tol: Any = None, strict: bool = False
-    ) -> "Marks":
+    ) -> Marks:
         """Either half can pass an answer, so a mark that is tightened takes the other along."""
         given = {"kkt_tol": kkt_tol, "f_tol": f_tol, "gap_tol": gap_tol}
         kkt_tol, f_tol, gap_tol = (v if v is None else as_number(v, k) for k, v in given.items())

@@ -26,7 +26,7 @@ class Model:
     w_noise: float  # and w.
 
     @staticmethod
-    def of(form: StandardForm, point: Point, g: Vector | None = None) -> "Model":
+    def of(form: StandardForm, point: Point, g: Vector | None = None) -> Model:
         """A missing b or ε is the best one for this w. `g` is that of `values`, if known."""
         gram, coef, w, b = form.gram, point.coef, point.w, point.b
         g = values(form, coef, w) if g is None else g
@@ -43,7 +43,7 @@ class Model:
         return Model(form, replace(point, w=w, b=b, t=t), g, g + b, _NOISE * terms, _NOISE * size)
 
     @staticmethod
-    def certified(certificate: Certificate, point: Point) -> "Model":
+    def certified(certificate: Certificate, point: Point) -> Model:
         """From the values that a certificate holds, which may have had more bits."""
         pair, w = certificate.pair, certificate.pair.function.w
         shift = certificate.shift * pair.function.coef
@@ -69,7 +69,7 @@ class Model:
         w, coef = self.point.w, self.point.coef
         return np.sqrt(np.abs(self.g @ coef if w is None else w @ w))
 
-    def distance(self, other: "Model", divisor: float, others: float) -> float:
+    def distance(self, other: Model, divisor: float, others: float) -> float:
         """Between the two w, each divided by its own number."""
         one, two = self.point, other.point
         if one.w is None and two.w is None:
@@ -80,11 +80,11 @@ class Model:
         )
         return np.float64(np.linalg.norm(w / divisor - v / others))
 
-    def with_offsets(self, b: float, t: float) -> "Model":
+    def with_offsets(self, b: float, t: float) -> Model:
         point = replace(self.point, b=b, t=t)
         return replace(self, point=point, f=self.f + (b - self.point.b))
 
-    def with_multipliers(self, a: Vector) -> "Model":
+    def with_multipliers(self, a: Vector) -> Model:
         """The model of these multipliers. A free intercept follows, so as to stay near this one."""
         form, coef, own = self.form, self.form.coefficients(a), self.point
         if own.coef is None:

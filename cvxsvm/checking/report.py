@@ -37,7 +37,7 @@ class Measure:
     doubt: float = 0.0
 
     @staticmethod
-    def of_worst(name: str, values: Vector, limit: float, doubts: Vector) -> "Measure":
+    def of_worst(name: str, values: Vector, limit: float, doubts: Vector) -> Measure:
         """The worst of several values, each with a doubt of its own."""
         value = float(np.maximum(values.max(), 0.0))
         moved = (values + doubts).max() if value <= limit else (values - doubts).max()
@@ -92,7 +92,7 @@ class Report(Reportable):
     notes: tuple[str, ...] = ()
     worst_rows: tuple[tuple[int, str], ...] = ()
     name: str = ""
-    parts: tuple["Report", ...] = ()
+    parts: tuple[Report, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -103,7 +103,7 @@ class Report(Reportable):
         return self.ok
 
     @staticmethod
-    def combine(parts: Mapping[str, "Report"], subject: str | None = None) -> "Report":
+    def combine(parts: Mapping[str, Report], subject: str | None = None) -> Report:
         """One report for named sub-problems, with the verdict of the worst."""
         if not parts:
             raise InvalidProblemError("There are no reports to combine.")
@@ -129,7 +129,7 @@ class Report(Reportable):
             parts=named,
         )
 
-    def failed(self, cause: Cause) -> "Report":
+    def failed(self, cause: Cause) -> Report:
         """This report as a "fail", with `cause` first."""
         return replace(self, verdict="fail", causes=(cause, *self.causes))
 

@@ -64,7 +64,7 @@ def kernel_from(
         kernel = _value(formula, named)
     except InvalidProblemError:
         raise
-    except (SyntaxError, ValueError, TypeError, OverflowError):
+    except SyntaxError, ValueError, TypeError, OverflowError:
         kernel = None
     if not isinstance(kernel, kernels.Kernel):
         raise InvalidProblemError(

@@ -34,7 +34,7 @@ def require_drawable(path: str | None, problems: int = 1) -> None:
     require_extra("matplotlib", "plot", "--plot")
 
 
-def solution_panels(solution: "Solution") -> list[Panel]:
+def solution_panels(solution: Solution) -> list[Panel]:
     from cvxsvm import plots
 
     problem, panels = solution.problem, []

@@ -112,7 +112,7 @@ class Box:
     finite_low: Mask
     finite_high: Mask
 
-    def __getitem__(self, part: Indices) -> "Box":
+    def __getitem__(self, part: Indices) -> Box:
         return Box(self.low[part], self.high[part], self.finite_low[part], self.finite_high[part])
 
     def can_rise(self, z: Rationals) -> Mask:
@@ -222,7 +222,7 @@ class Optimum:
     w_is_zero: bool
 
     @staticmethod
-    def verified(program: ExactProgram, z: Rationals) -> "Optimum":
+    def verified(program: ExactProgram, z: Rationals) -> Optimum:
         """Weak duality is the proof. Nothing is carried over from the search but z."""
         form, box = program.form, program.box
         g = program.values(z)

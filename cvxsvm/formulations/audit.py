@@ -85,7 +85,7 @@ def _constraint_faults(statement: Statement, multipliers: Values, allowed: float
         # With a negative multiplier, moving off an inequality would improve the objective.
         elif (
             not isinstance(constraint, cp.constraints.Equality)
-            and -np.min(multiplier) * size > allowed
+            and -float(np.min(multiplier)) * size > allowed
         ):
             yield f"the multiplier of the {name} inequality is negative"
 

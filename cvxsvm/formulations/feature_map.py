@@ -44,14 +44,14 @@ class FeatureMap(Frozen):
     pivots: Indices | None  # The rows that span a Gram factor. None for the kernel's own features.
 
     @staticmethod
-    def of(gram: Gram, most_values: int = _MOST_EXPLICIT_VALUES) -> "FeatureMap":
+    def of(gram: Gram, most_values: int = _MOST_EXPLICIT_VALUES) -> FeatureMap:
         count, n = gram.feature_count, gram.size
         if prefers_features(gram) or (count is not None and count * n <= most_values):
             return FeatureMap(gram, gram.features(), None)
         return FeatureMap.by_factor(gram)
 
     @staticmethod
-    def by_factor(gram: Gram) -> "FeatureMap":
+    def by_factor(gram: Gram) -> FeatureMap:
         """Equal rows get equal features, to the last bit, so that their ties stay exact."""
         distinct, places = np.unique(gram.originals(), return_inverse=True)
         L, pivots = pivoted_factor(whole_matrix(gram, distinct))
@@ -121,7 +121,7 @@ class Outside(Frozen):
     v: cp.Variable
 
     @staticmethod
-    def of(feature_map: FeatureMap, w: cp.Variable, points: list[Points]) -> "Outside | None":
+    def of(feature_map: FeatureMap, w: cp.Variable, points: list[Points]) -> Outside | None:
         kernel = feature_map.gram.kernel
         # A precomputed matrix does not give k(z, z), so its machine stays in the span.
         if not points or feature_map.pivots is None or isinstance(kernel, Precomputed):

@@ -42,7 +42,7 @@ class Statement:
     terms: dict[str, cp.Expression]
 
     @staticmethod
-    def of(objective: cp.Objective, constraints: dict[str, Any], **terms: Any) -> "Statement":
+    def of(objective: cp.Objective, constraints: dict[str, Any], **terms: Any) -> Statement:
         problem = cp.Problem(objective, list(constraints.values()))
         variables = {variable.name(): variable for variable in problem.variables()}
         return Statement(problem, variables, constraints, terms)

@@ -43,17 +43,17 @@ class Entries:
     shape: tuple[int, int]
 
     @staticmethod
-    def of(matrix: Any, budget: Budget) -> "Entries":
+    def of(matrix: Any, budget: Budget) -> Entries:
         M = sp.coo_array(matrix, copy=True)
         M.eliminate_zeros()
         budget.spend(M.nnz)
         return Entries(M.row, M.col, rationals(M.data), M.data, M.shape)
 
-    def __getitem__(self, part: Mask | Indices) -> "Entries":
+    def __getitem__(self, part: Mask | Indices) -> Entries:
         parts = (it[part] for it in (self.rows, self.columns, self.values, self.floats))
         return Entries(*parts, self.shape)  # type: ignore[call-arg,arg-type]
 
-    def among(self, chosen: Mask) -> "Entries":
+    def among(self, chosen: Mask) -> Entries:
         """A principal submatrix."""
         return self[chosen[self.rows] & chosen[self.columns]]
 
@@ -71,14 +71,14 @@ class Entries:
         table[i, j] = self.values
         return table, rows, columns
 
-    def independent_parts(self) -> list["Entries"]:
+    def independent_parts(self) -> list[Entries]:
         """They share no row and no column. The conditions of an LP fall into two at least."""
         m, size = self.shape[0], sum(self.shape)
         graph = sp.coo_array((np.ones(self.rows.size), (self.rows, m + self.columns)), (size, size))
         labels = connected_components(graph, directed=False)[1][self.rows]
         return [self[labels == label] for label in np.unique(labels)]
 
-    def minus(self, other: "Entries") -> "Entries":
+    def minus(self, other: Entries) -> Entries:
         own, theirs = (it.rows * np.int64(self.shape[1]) + it.columns for it in (self, other))
         keys, places = np.unique(np.append(own, theirs), return_inverse=True)
         values, changed = np.full(keys.size, ZERO), places[own.size :]
@@ -115,7 +115,7 @@ class _Block:
     words: float  # Of its longest entry, as a whole number.
 
     @staticmethod
-    def of(M: Entries, budget: Budget) -> "_Block":
+    def of(M: Entries, budget: Budget) -> _Block:
         m, n = (np.unique(it).size for it in (M.rows, M.columns))
         budget.spend(m * n * (3 + min(m, n) / _MODULAR_PRODUCTS))
         table, rows, columns = M.table()
@@ -228,7 +228,7 @@ def _fill(step: _Round, budget: Budget) -> Entries:
     factors, counts = below.values / pivots.values[k], np.bincount(of_row[beside.rows], None, m)
 
     volume = np.prod([np.unique(it).size for it in (below.rows, k, beside.columns)], dtype=float)
-    budget.spend(2 * min(counts[k].sum(), dense := 4 * volume / _WORD_PRODUCTS) + k.size)
+    budget.spend(2 * min(float(counts[k].sum()), dense := 4 * volume / _WORD_PRODUCTS) + k.size)
     if _SHORT * (k.size + beside.rows.size) + dense < counts[k].sum():
         left, rows, _ = Entries(below.rows, k, factors, below.floats, (m, m)).table()
         right, _, columns = Entries(

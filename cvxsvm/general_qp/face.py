@@ -31,22 +31,22 @@ class Face:
     tight: Mask
 
     @staticmethod
-    def of_points(optimum: Optimum) -> "Face":
+    def of_points(optimum: Optimum) -> Face:
         program = optimum.program
         face = Face(optimum.x, program.A, optimum.slack, program.is_equality | (optimum.y != 0))
         return face.with_equations(program.P)
 
     @staticmethod
-    def of_multipliers(optimum: Optimum) -> "Face":
+    def of_multipliers(optimum: Optimum) -> Face:
         program, signed = optimum.program, ~optimum.program.is_equality
         negated = -sp.eye_array(signed.size, format="csr")[signed]
         face = Face(optimum.y, negated, optimum.y[signed], optimum.slack[signed] != 0)
         return face.with_equations(program.A.T)
 
-    def with_equations(self, rows: sp.sparray) -> "Face":
+    def with_equations(self, rows: sp.sparray) -> Face:
         return self._with(rows, np.full(rows.shape[0], ZERO), True)
 
-    def _with(self, rows: sp.sparray, room: Rationals, tight: bool) -> "Face":
+    def _with(self, rows: sp.sparray, room: Rationals, tight: bool) -> Face:
         return replace(
             self,
             A=sp.vstack([self.A, rows], format="csr"),

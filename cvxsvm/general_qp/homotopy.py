@@ -55,7 +55,7 @@ def exact_optimum(program: Program, x: Vector, y: Vector, budget: Budget) -> Opt
         if (unmet := np.flatnonzero(active & residuals.astype(bool))).size:
             # The active set has no solution. So slide where the optimality conditions allow it.
             sign = 1 if (residuals[unmet[0]] > 0) == (unmet[0] < n) else -1
-            z, denominator = _null_vector(KKT, system.solved_rows, unmet[0], sign, budget)
+            z, denominator = _null_vector(KKT, system.solved_rows, int(unmet[0]), sign, budget)
             direction = _floats(np.where(active, z, -KKT.times(z, budget)), denominator)
             if not (falling := np.flatnonzero(signed & (direction < 0))).size:
                 raise _no_optimum(program, z[:n], z[n:])

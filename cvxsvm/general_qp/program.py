@@ -76,7 +76,7 @@ class Optimum:
     value: Rational
 
     @staticmethod
-    def verified(program: Program, x: Rationals, y: Rationals) -> "Optimum":
+    def verified(program: Program, x: Rationals, y: Rationals) -> Optimum:
         if not program.is_convex:
             raise Unproved("a quadratic term, as it was rounded, is not proved to be convex")
         q, Px, inequality = rationals(program.q), exact_product(program.P, x), ~program.is_equality

@@ -1,7 +1,7 @@
 """The rows of a data file, with an account of how they were read."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from cvxsvm._util.arrays import Points, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.io.text import quoted
 
-Task: TypeAlias = Literal["classification", "regression", "unlabelled"]
+type Task = Literal["classification", "regression", "unlabelled"]
 
 _CLASSES_SHOWN = 12
 

@@ -9,12 +9,12 @@ import shutil
 import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO
 
 from cvxsvm._util.limits import require_memory
 from cvxsvm.errors import InvalidProblemError, TooLargeError
 
-FilePath: TypeAlias = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 MAX_TEXT = 2**30  # Characters in one file, after decompression.
 

@@ -146,17 +146,17 @@ class Kernel(ABC):
         """A bound on the relative error of each entry of `features`, underflow apart."""
         return 0.0
 
-    def __add__(self, other: Any) -> "Kernel":
+    def __add__(self, other: Any) -> Kernel:
         return Sum(self, other)
 
-    def __radd__(self, other: Any) -> "Kernel":
+    def __radd__(self, other: Any) -> Kernel:
         starts_a_sum = isinstance(other, int) and other == 0
         return self if starts_a_sum else Sum(other, self)
 
-    def __mul__(self, other: Any) -> "Kernel":
+    def __mul__(self, other: Any) -> Kernel:
         return Product(self, other)
 
-    def __rmul__(self, other: Any) -> "Kernel":
+    def __rmul__(self, other: Any) -> Kernel:
         return Product(other, self)
 
 

@@ -78,7 +78,7 @@ class Answer(Reportable, Frozen):
                 object.__setattr__(self, name, read(value, name))
 
     @property
-    def answer(self) -> "Answer":
+    def answer(self) -> Answer:
         return self
 
     def on_all_rows(self, problem: Any) -> Vector | None:
@@ -158,13 +158,13 @@ class Point:
     divisor: Any = 1  # The answer is this point divided by it.
 
     @staticmethod
-    def at(coef: Any, w: Any, offsets: Any, b: Any = 0.0) -> "Point":
+    def at(coef: Any, w: Any, offsets: Any, b: Any = 0.0) -> Point:
         """The point with these offsets; `b` is the intercept where there are none."""
         if len(offsets) == 0:
             return Point(coef, w, b)
         return Point(coef, w, (offsets[0] + offsets[-1]) / 2, (offsets[0] - offsets[-1]) / 2)
 
-    def times(self, factor: Any) -> "Point":
+    def times(self, factor: Any) -> Point:
         parts = {name: getattr(self, name) for name in ("coef", "w", "b")}
         return replace(self, **{name: factor * it for name, it in parts.items() if it is not None})
 

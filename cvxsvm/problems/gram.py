@@ -37,7 +37,7 @@ class Gram(Frozen):
     diagonal: Vector  # An upper bound on each Kᵢᵢ, tight to rounding.
 
     @staticmethod
-    def of(kernel: Kernel, X: Points, names: tuple[str, ...] | None = None) -> "Gram":
+    def of(kernel: Kernel, X: Points, names: tuple[str, ...] | None = None) -> Gram:
         if kernel.positive_semidefinite:
             kernel.check_domain(X)
             return Gram(kernel, X, names, None, kernel.diagonal(X))

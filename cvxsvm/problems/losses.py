@@ -39,7 +39,7 @@ class Loss(ABC):
         """C·ℓ(ξ) − a·ξ + ½d·a², written so that nothing cancels. `room` is U − a."""
 
     @abstractmethod
-    def in_units(self, unit: float) -> tuple["Loss", float]:
+    def in_units(self, unit: float) -> tuple[Loss, float]:
         """A loss m and a factor c with ℓ(unit·ξ) = c·unit·m(ξ). OSQP's subproblems use m."""
 
 

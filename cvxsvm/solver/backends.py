@@ -75,7 +75,7 @@ class Compiled:
     def cones(self) -> list[Any]:
         return linear_cones(self.equalities, self.A.shape[0])
 
-    def has_pattern_of(self, other: "Compiled") -> bool:
+    def has_pattern_of(self, other: Compiled) -> bool:
         return self.equalities == other.equalities and all(
             np.array_equal(getattr(own, name), getattr(theirs, name))
             for own, theirs in ((self.P, other.P), (self.A, other.A))

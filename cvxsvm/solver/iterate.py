@@ -22,7 +22,7 @@ class Iterate:
     g: Any  # ⟨w, φⱼ⟩ for each constraint.
     offsets: Vector
 
-    def moved(self, change: "Iterate", t: float) -> "Iterate":
+    def moved(self, change: Iterate, t: float) -> Iterate:
         return Iterate(
             self.a + t * change.a,
             self.w + t * change.w,

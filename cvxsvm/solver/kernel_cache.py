@@ -37,7 +37,7 @@ class TiledKernel:
         self._tiles, self.size = tiles_of(gram.kernel, gram.X), gram.size
         self._left, self._right = self._tiles.left(gram.X), self._tiles.right
 
-    def in_float32(self) -> "TiledKernel | None":
+    def in_float32(self) -> TiledKernel | None:
         """A faster stand-in that is good to about six digits, if this kernel has one."""
         if not isinstance(self._tiles, GaussianTiles) or sp.issparse(self._left):
             return None

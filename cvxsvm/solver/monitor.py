@@ -45,7 +45,7 @@ class Monitor:
             self._bar = progress_bar(digits, progress, desc="gap", miniters=0, bar_format=layout)
 
     @contextmanager
-    def running(self) -> Iterator["Monitor"]:
+    def running(self) -> Iterator[Monitor]:
         # Trial steps may overflow or divide by zero; only the certificate decides what is kept.
         with exclusive(), np.errstate(all="ignore"), closing(self):
             yield self

@@ -1,7 +1,5 @@
 """Two ways to hold w: by its coordinates, or by its coefficients on the constraints' points."""
 
-from typing import TypeAlias
-
 import numpy as np
 import scipy.sparse as sp
 
@@ -44,7 +42,7 @@ class FeatureSpace:
         rows = self.features[constraints]
         return dense(rows @ (rows if columns is None else self.features[columns]).T)
 
-    def part(self, constraints: Indices) -> "FeatureSpace":
+    def part(self, constraints: Indices) -> FeatureSpace:
         return FeatureSpace(self.features[constraints])
 
 
@@ -78,7 +76,7 @@ class KernelSpace:
             K += self._constant
         return K
 
-    def part(self, constraints: Indices) -> "KernelSpace":
+    def part(self, constraints: Indices) -> KernelSpace:
         """Its kernel values are cached, if they fit."""
         if isinstance(self._kernel, CachedKernel) and constraints.size == self._rows.size:
             return self
@@ -86,12 +84,12 @@ class KernelSpace:
             return KernelSpace(CachedKernel(self.block(constraints)), np.arange(constraints.size))
         return KernelSpace(self._kernel, self._rows[constraints], self._constant)
 
-    def in_float32(self) -> "KernelSpace":
+    def in_float32(self) -> KernelSpace:
         single = self._kernel.in_float32() if isinstance(self._kernel, TiledKernel) else None
         return self if single is None else KernelSpace(single, self._rows, self._constant)
 
 
-Space: TypeAlias = FeatureSpace | KernelSpace
+type Space = FeatureSpace | KernelSpace
 
 
 def averaging(labels: Indices, weights: Vector) -> sp.csc_array:

@@ -107,7 +107,7 @@ class WorkingSet:
     weights: Vector
 
     @staticmethod
-    def singles(members: Indices) -> "WorkingSet":
+    def singles(members: Indices) -> WorkingSet:
         return WorkingSet(members, np.arange(members.size), np.ones(members.size))
 
 

@@ -225,7 +225,7 @@ def range_in_plain(problem: Problem, expression: Any) -> Any:
 def _in_fractions() -> Iterator[Budget]:
     try:
         yield Budget(_OPERATIONS)
-    except (OverBudget, Unproved):
+    except OverBudget, Unproved:
         raise NotCertifiedError("Exploring the optima in fractions would take too long.") from None
 
 

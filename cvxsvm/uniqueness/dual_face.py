@@ -25,7 +25,7 @@ class FloatFace:
     equations: sp.csc_array  # N, on the movable constraints.
 
     @staticmethod
-    def of_repeats(form: StandardForm, multipliers: Vector, margin: Indices) -> "FloatFace":
+    def of_repeats(form: StandardForm, multipliers: Vector, margin: Indices) -> FloatFace:
         """The moves among copies of one point: the whole face, if the points are independent."""
         points = form.gram.originals()[form.rows[margin]]
         shared = np.bincount(points, minlength=1)[points] > 1

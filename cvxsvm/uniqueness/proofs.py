@@ -119,7 +119,8 @@ def by_enclosure(solution: Solution, wanted: Wanted = QUESTIONS) -> Findings:
     if np.unique(points[rows]).size == rows.size:
         reason = "the kernel is strictly positive definite, and no margin point is repeated"
         findings.setdefault("dual_unique", Finding(True, reason))
-    if np.intersect1d(*(points[form.rows[form.signs == sign]] for sign in (1, -1))).size == 0:
+    positive, negative = (points[form.rows[form.signs == sign]] for sign in (1, -1))
+    if np.intersect1d(positive, negative).size == 0:
         reason = "the kernel is strictly positive definite, and no point has both labels"
         findings.setdefault("w_is_zero", Finding(False, reason))
     return findings

@@ -21,7 +21,7 @@ from cvxsvm.problems.gram import Gram
 
 def ranking_svm(
     X: Any, y: Any, *, groups: Any = None, C: float = 1.0, kernel: Any = "linear"
-) -> "RankingProblem":
+) -> RankingProblem:
     """Minimise ½‖w‖² + CΣ ξᵢⱼ subject to f(xᵢ) − f(xⱼ) ≥ 1 − ξᵢⱼ and ξ ≥ 0, wherever yᵢ > yⱼ.
 
     With `groups`, such as the query of each row, only rows of one group are compared. The problem

@@ -49,7 +49,7 @@ def weston_watkins(X: Any, y: Any, *, intercept: str = "free", **options: Any) -
 class _Machine:
     """What the two share. `leads` has f_yᵢ(xᵢ) − fₘ(xᵢ), for each row i and class m."""
 
-    def __init__(self, data: "SeveralClasses") -> None:
+    def __init__(self, data: SeveralClasses) -> None:
         self._data, self._map = data, FeatureMap.of(data.gram)
         features, (n, k) = self._map.features[data.rows], data.is_own.shape
         self._w, self._b = cp.Variable((features.shape[1], k), name="w"), cp.Variable(k, name="b")

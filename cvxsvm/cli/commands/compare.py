@@ -42,7 +42,7 @@ class PairComparisons(Reportable):
     """One comparison for each pair of classes."""
 
     split: OneVsOne
-    parts: tuple[tuple[Pair, "Comparison"], ...]
+    parts: tuple[tuple[Pair, Comparison], ...]
 
     @property
     def agree(self) -> bool:

@@ -28,6 +28,7 @@ from cvxsvm.solver.monitor import Monitor
 
 MOST_ENTRIES = 1_000_000  # Of a programme that is proved. Making them fractions takes seconds.
 OPERATIONS = 60_000_000  # On rationals, for one proof: about a minute.
+_TO_REFUTE = 3_000_000  # Where floats already show that there is no optimum.
 CONIC_TOL = 1e-7  # A cone has no finite set of active constraints to finish on.
 _ROOM = 100  # Residuals are computed and not proved, so they are held this far below `tol`.
 
@@ -145,7 +146,8 @@ def _proved(floats: QuadraticProgram, constant: float, start: Attempt, monitor: 
     program = Program(P, floats.q, A, rationals(floats.b), floats.is_equality, constant)
     x, y = (np.where(np.isfinite(it), it, 0.0) for it in (start.x, start.y))
     try:
-        return exact_optimum(program, x, y, Budget(OPERATIONS, lambda: monitor.expired))
+        operations = _TO_REFUTE if start.seems else OPERATIONS
+        return exact_optimum(program, x, y, Budget(operations, lambda: monitor.expired))
     except OverBudget:
         late = "the time limit ran out" if monitor.expired else "its fractions would take too long"
         raise Unproved(late) from None
