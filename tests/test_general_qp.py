@@ -15,6 +15,7 @@ import scipy.sparse as sp
 import cvxsvm
 from cvxsvm.arithmetic.rational import ZERO, Budget, rational, rationals
 from cvxsvm.general_qp.elimination import Elimination, Entries
+from cvxsvm.general_qp.face import Face
 from cvxsvm.general_qp.homotopy import Unbounded, exact_optimum
 from cvxsvm.general_qp.program import Optimum, Program, Unproved
 
@@ -209,3 +210,21 @@ def test_only_a_contradiction_is_one():
     assert program.is_refuted_by(rationals([1, 1, 0]))
     for y in ([1, 0, -1], [0, 1, 0], [0, 1, 1]):
         assert not program.is_refuted_by(rationals(y))
+
+
+@pytest.mark.parametrize("x1", [0, 1])
+def test_a_face_is_found_from_its_corners(x1):
+    # Nothing is minimised. Two inequalities hold x₀ at 0, and 0 ≤ x₁ ≤ 1.
+    A = np.array([[1, 0], [-1, 0], [0, -1], [0, 1]])
+    program = program_of(np.zeros((1, 2)), np.zeros(2), A, np.array([0, 0, 0, 1]), 0)
+    face = Face.of_points(Optimum.verified(program, rationals([0, x1]), rationals([0] * 4)))
+    assert face.other_point(np.array([0]), Budget()) is None
+    assert list(face.other_point(np.array([0, 1]), Budget())) == [0, 1 - x1]
+
+
+def test_a_multiplier_of_0_can_take_a_share():
+    face = Face.of_multipliers(
+        Optimum.verified(SMALL, rationals([1, 0, 1]), rationals([0, 1, 0, 0]))
+    )
+    assert list(face.other_point(np.array([3]), Budget())) == [0, 0, 0, 1]
+    assert face.other_point(np.array([0, 2]), Budget()) is None

@@ -30,6 +30,7 @@ from cvxsvm import (
 from cvxsvm.arithmetic.rational import fraction, rational, rationals, solve_system
 from cvxsvm.estimators import ReferenceOneClassSVM, ReferenceSVC
 from cvxsvm.kernels import RBF, Polynomial
+from cvxsvm.variants import SVDDProblem
 
 
 def solved_rightly(problem, **options):
@@ -415,3 +416,9 @@ def test_a_small_multiplier_beside_huge_ones_is_not_taken_for_zero():
     found = cvxsvm.analyze_uniqueness(problem)
     assert set(found.support_kinds) <= {"essential", "undecided"}
     assert found.alpha_ranges[0] == pytest.approx(1 / (1 - np.exp(-1)))
+
+
+def test_the_spread_of_a_balls_f_does_not_grow_with_its_distance_from_the_origin():
+    # The ball has centre 1001 and radius 1, so f is 0, ½ and 0.
+    solution = cvxsvm.solve(SVDDProblem([[1000], [1001], [1002]]))
+    assert solution.certificate.spread == pytest.approx(0.5, abs=1e-6)

@@ -53,7 +53,7 @@ def read_data(
     n_features: the number of columns. By default the largest index sets it.
     To read a test file, take both from the training file's result.
     """
-    read_option(task, "task", get_args(Task))
+    read_option(task, "task", get_args(Task.__value__))
     if decimal is not None:
         read_option(decimal, "decimal", (".", ","))
     if n_features is not None and not 1 <= n_features <= MAX_FEATURES:
