@@ -228,3 +228,11 @@ def test_a_multiplier_of_0_can_take_a_share():
     )
     assert list(face.other_point(np.array([3]), Budget())) == [0, 0, 0, 1]
     assert face.other_point(np.array([0, 2]), Budget()) is None
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_variable_that_follows_a_free_one_is_free(place):
+    A = np.array([[1, -1], [0, -1], [0, 1]])  # x₀ = x₁, and 0 ≤ x₁ ≤ 1.
+    program = program_of(np.zeros((1, 2)), np.zeros(2), A, np.array([0, 0, 1]), 1)
+    face = Face.of_points(Optimum.verified(program, rationals([0, 0]), rationals([0] * 3)))
+    assert list(face.other_point(np.array([place]), Budget())) == [1, 1]
