@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from bugs import BUGS, forms_of
 from cases import blobs
+from hard_problems import widened_problem
 from planted import QP_SOLVERS, interior_point, libsvm, primal_part
 from sklearn.datasets import load_iris
 from sklearn.linear_model import SGDClassifier
@@ -276,3 +277,8 @@ def test_gap_tol_does_not_undo_a_tightened_mark():
 def test_libsvm_passes_where_a_small_cost_leaves_f_nearly_flat(seed):
     problem = SVCProblem(*blobs(seed, 41, 5), C=0.01, kernel=RBF(0.5))
     assert check(problem, libsvm(problem))
+
+
+def test_an_optimum_passes_whose_f_varies_only_in_its_last_place():
+    problem = widened_problem(969)
+    assert cvxsvm.check(problem, cvxsvm.solve(problem)).ok

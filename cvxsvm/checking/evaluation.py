@@ -186,7 +186,9 @@ class Evaluation:
             scale = best.norm / own.norm if self.problem.divides and own.norm > 0 else 1.0
             wanted = scale * own.offsets + np.median(scale * own.g - best.g) - best.offsets
             low, high = np.sort(form.offset_ranges(form.signs * proof.residuals)).T
-            plus, minus = np.clip(np.nan_to_num(wanted), low, high)[[0, -1]] / 2
+            # The solution's own offsets are optimal, though floats may round them out of range.
+            moves = np.clip(np.nan_to_num(wanted), np.minimum(low, 0), np.maximum(high, 0))
+            plus, minus = moves[[0, -1]] / 2
             best = best.with_offsets(best.point.b + (plus + minus), best.point.t + (plus - minus))
         divisor = max(-best.point.t, 0.0) * self.problem.divides or 1.0
         return replace(
