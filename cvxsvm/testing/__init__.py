@@ -1,7 +1,7 @@
 """Test your own SVM solver: assertions, revealing problems, a suite, and a shrinker."""
 
-from cvxsvm.testing.cases import catalogue, parametrize
 from cvxsvm.testing.export import export_catalogue
+from cvxsvm.testing.selection import catalogue, parametrize
 from cvxsvm.testing.shrinking import as_code, shrink
 from cvxsvm.testing.suite import (
     Outcome,

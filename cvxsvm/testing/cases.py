@@ -1,21 +1,20 @@
-"""The catalogue: its problems, what each one reveals, and the filters for what a solver supports.
+"""The catalogue's problems, and what each one reveals.
 
 The data come from NumPy's frozen legacy generator and are rounded, so they are the same everywhere.
+A name keeps its problem for ever, since users list names as expected failures.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Matrix, Vector
-from cvxsvm._util.limits import require_extra
-from cvxsvm._util.validation import read_option
-from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import RBF, Linear, Polynomial, Precomputed
 from cvxsvm.problems import (
     MODELS,
@@ -29,6 +28,13 @@ from cvxsvm.problems import (
 
 LOSSES = ("hinge", "squared_hinge")
 INTERCEPTS = ("free", "none", "penalized")
+LABELS = ("signs", "numbers", "text")
+KERNELS: dict[type, str] = {
+    Linear: "linear",
+    RBF: "rbf",
+    Polynomial: "poly",
+    Precomputed: "precomputed",
+}
 
 _RBF, _POLY = RBF(0.7), Polynomial(2, 0.5, 1.0)  # No gamma is a library's default.
 
@@ -44,10 +50,22 @@ class Case:
     def model(self) -> str:
         return next(name for name, kind in MODELS.items() if isinstance(self.problem, kind))
 
+    @property
+    def labels(self) -> str:
+        """One of `LABELS`. A model without classes counts as "signs"."""
+        classes = getattr(self.problem, "classes", np.array([-1, 1]))
+        if classes.dtype.kind == "U":
+            return "text"
+        return "signs" if classes.tolist() == [-1, 1] else "numbers"
+
 
 @cache
 def all_cases() -> tuple[Case, ...]:
-    return (*_ordinary(), *_degenerate(), *_numerical(), *_regression(), *_nu_models())
+    groups = (
+        *(_ordinary, _degenerate, _intervals, _numerical, _demanding, _polynomial),
+        *(_regression, _nu_models, _sparse, _other_labels),
+    )
+    return tuple(case for group in groups for case in group())
 
 
 def _blobs(seed: int, n: int = 40, d: int = 2, shift: float = 1.2) -> tuple[Matrix, Vector]:
@@ -94,6 +112,9 @@ def _ordinary() -> Iterator[Case]:
     yield Case("weighted-rbf", "weights with a kernel", weighted.replace(kernel=_RBF))
     by_class = SVCProblem(X, y, C=0.5, class_weight={-1: 0.5, 1: 3})
     yield from _variants("class-weights", "a bound of its own for each class", by_class)
+    both = by_class.replace(sample_weight=_weights(40))
+    yield Case("both-weights", "sample and class weights multiplied together", both)
+    yield Case("mostly-positive", "+1 given to the smaller class", SVCProblem(X, -y, C=0.5))
     rare = np.where(np.arange(40) % 20 == 0, 1.0, -1.0)
     yield Case("rare-class", "2 rows against 38", SVCProblem(X, rare, C=3, kernel=_RBF))
     order = np.argsort(y, kind="stable")
@@ -122,12 +143,24 @@ def _degenerate() -> Iterator[Case]:
     yield Case("zero-weights", "row numbers shifted by dropped rows", dropped, stress=True)
 
 
+def _intervals() -> Iterator[Case]:
+    """No α is free, so b comes from an interval. It excludes 0, and its mirror image too."""
+    linear = SVCProblem(*_blobs(33, 20, shift=2.0), C=0.1)
+    rbf = SVCProblem(*_blobs(214, 10), C=0.5, kernel=_RBF)
+    for name, problem in (("interval", linear), ("interval-rbf", rbf)):
+        reveals = "b with no free α, in an interval {} 0"
+        yield Case(f"{name}-negative", reveals.format("below"), problem)
+        yield Case(f"{name}-positive", reveals.format("above"), problem.replace(y=-problem.y))
+
+
 def _numerical() -> Iterator[Case]:
     X, y = _blobs(9)
     yield Case("small-C", "nearly every α at its bound", SVCProblem(X, y, C=0.02))
     yield Case("large-C", "slow convergence", SVCProblem(X, y, C=100, kernel=_RBF))
     yield Case("offset", "a penalty on b", SVCProblem((X + 10).round(2), y))
     yield Case("ill-scaled", "hidden standardisation", SVCProblem((X * [0.2, 8]).round(3), y))
+    large = SVCProblem((X * 1000).round(), y, C=1e-6)  # C = 1 in other units, so it is no harder.
+    yield Case("small-multipliers", "a fixed threshold for what is a support vector", large)
     hostile: dict[str, tuple[str, Matrix, dict[str, Any]]] = {
         "tiny-C": ("an absolute tolerance", X, {"C": 1e-6}),
         "huge-C": ("an iteration limit", X, {"C": 1e6}),
@@ -139,6 +172,32 @@ def _numerical() -> Iterator[Case]:
         yield Case(name, reveals, SVCProblem(rows, y, **options), stress=True)
 
 
+def _demanding() -> Iterator[Case]:
+    """Enough steps, rows and columns to reach a solver's limits, its cache and its shrinking."""
+    steps = "a limit on iterations, and shrinking that is never undone"
+    yield from _variants("slow-linear", steps, SVCProblem(*_blobs(22, 80, 5, 0.6), C=30))
+    yield Case("slow-rbf", steps, SVCProblem(*_blobs(22, 100, 2, 0.8), C=100, kernel=_RBF))
+    X, y = _blobs(16, 600, 3, 1.0)
+    rows = "a cache, a buffer or an index that is too small for 600 rows"
+    yield from _variants("tall-linear", rows, SVCProblem(X, y, C=0.2))
+    yield Case("tall-rbf", rows, SVCProblem(X, y, kernel=_RBF))
+    wide = SVCProblem(*_blobs(17, 20, 301, 0.1), C=0.002)
+    yield Case("very-wide", "a buffer or an index that is too small for 301 columns", wide)
+
+
+def _polynomial() -> Iterator[Case]:
+    X, y = _blobs(18)
+    X = (X - 1).round(2)  # Around the origin, so that γx·z + coef0 takes both signs.
+    kernels = {
+        "poly-cubic": ("an odd power of a negative number", Polynomial(3, 0.6, 0.4)),
+        "poly-homogeneous": ("coef0 = 0", Polynomial(3, 0.4, 0.0)),
+        "poly-first-degree": ("degree 1", Polynomial(1, 0.3, 2.0)),
+        "poly-quintic": ("a high degree", Polynomial(5, 0.2, 0.8)),
+    }
+    for name, (reveals, kernel) in kernels.items():
+        yield Case(name, reveals, SVCProblem(X, y, C=0.5, kernel=kernel))
+
+
 def _regression() -> Iterator[Case]:
     X, y = _curve(10)
     plain = SVRProblem(X, y, C=0.5, epsilon=0.2)
@@ -147,6 +206,9 @@ def _regression() -> Iterator[Case]:
     yield Case("svr-weighted", "weights", plain.replace(sample_weight=_weights(30)))
     yield Case("svr-no-tube", "epsilon = 0", plain.replace(epsilon=0))
     yield Case("svr-wide-tube", "no support vectors", plain.replace(epsilon=10))
+    yield Case("svr-poly", "degree, gamma and coef0", plain.replace(kernel=_POLY))
+    far = plain.replace(y=(y + 50).round(2), epsilon=10)
+    yield Case("svr-interval", "b with no support vector, in an interval above 0", far)
     for name, unit in (("svr-large-units", 1e4), ("svr-small-units", 1e-4)):
         scaled = plain.replace(y=(y * unit).round(6), C=unit / 2, epsilon=unit / 5, kernel=_RBF)
         yield Case(name, "a tolerance that ignores the units of y", scaled, stress=True)
@@ -168,80 +230,32 @@ def _nu_models() -> Iterator[Case]:
     yield Case("nu-svr-no-tube", "a tube of width 0", no_tube)
 
 
-KERNELS: dict[type, str] = {
-    Linear: "linear",
-    RBF: "rbf",
-    Polynomial: "poly",
-    Precomputed: "precomputed",
-}
+def _sparse() -> Iterator[Case]:
+    """X is a CSR array. One row is empty, and so are most columns, the last among them."""
+    X, y = _blobs(19, 40, 12, 0.8)
+    X *= np.random.RandomState(20).rand(40, 12) < 0.35
+    X[5] = 0
+    spread = np.zeros((40, 400))
+    spread[:, 32 * np.arange(12)] = X
+    rows = sp.csr_array(spread)
+    reveals = "sparse rows of different lengths"
+    yield Case("sparse-linear", reveals, SVCProblem(rows, y, C=0.5))
+    yield Case("sparse-rbf", reveals, SVCProblem(rows, y, C=2, kernel=RBF(0.15)))
+    yield Case("sparse-poly", reveals, SVCProblem(rows, y, C=0.5, kernel=_POLY))
+    targets = (X.sum(axis=1) + y).round(2)
+    yield Case("sparse-svr", reveals, SVRProblem(rows, targets, C=0.5, epsilon=0.2))
 
-Names = str | Iterable[str] | None
 
-
-def catalogue(
-    *,
-    models: Names = None,
-    kernels: Names = None,
-    losses: Names = None,
-    intercepts: Names = None,
-    sample_weight: bool = True,
-    class_weight: bool = True,
-    hard_margin: bool | None = None,
-    stress: bool | None = None,
-    exclude: Names = None,
-    everything: bool = False,
-) -> dict[str, Problem]:
-    """Small revealing problems by name. The filters say what the solver supports.
-
-    models: of "svc" (the default), "nu-svc", "svr", "nu-svr" and "one-class".
-    kernels: of "linear", "rbf" (the default is both), "poly" and "precomputed".
-    losses: of "hinge" (the default) and "squared_hinge".
-    intercepts: of "free" (the default), "none" and "penalized".
-    sample_weight, class_weight: False leaves out the problems that have them.
-    hard_margin: True adds problems with C = inf.
-    stress: True adds extreme problems, which established libraries also fail.
-    exclude: names to leave out.
-    everything: True makes each filter that is not given let everything through.
-    """
-    cases = all_cases()
-
-    def chosen(given: Names, name: str, choices: Iterable[str], usual: Iterable[str]) -> set[str]:
-        if given is None:
-            return set(choices if everything else usual)
-        listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        return {read_option(item, name, tuple(choices)) for item in listed}
-
-    models = chosen(models, "models", MODELS, ["svc"])
-    kernels = chosen(kernels, "kernels", KERNELS.values(), ["linear", "rbf"])
-    losses = chosen(losses, "losses", LOSSES, ["hinge"])
-    intercepts = chosen(intercepts, "intercepts", INTERCEPTS, ["free"])
-    exclude = chosen(exclude or (), "exclude", [case.name for case in cases], ())
-    hard_margin, stress = (everything if flag is None else flag for flag in (hard_margin, stress))
-    problems = {
-        case.name: problem
-        for case in cases
-        if case.model in models
-        and KERNELS[type((problem := case.problem).kernel)] in kernels
-        and problem.loss in losses
-        and problem.intercept in intercepts
-        and (sample_weight or np.all(problem.sample_weight == 1))
-        and (class_weight or not getattr(problem, "class_weight", None))
-        and (hard_margin or not problem.form.hard)
-        and (stress or not case.stress)
-        and case.name not in exclude
+def _other_labels() -> Iterator[Case]:
+    """The label that sorts last has sign +1."""
+    X, y = _blobs(21)
+    labels: dict[str, tuple[str, tuple[Any, Any]]] = {
+        "labels-0-1": ("labels used as signs", (0, 1)),
+        "labels-1-2": ("+1 given to label 1, or to any label above 0", (1, 2)),
+        "labels-2-10": ("labels sorted as text", (2, 10)),
+        "labels-text": ("labels that are not numbers", ("ham", "spam")),
     }
-    if not problems:  # An empty suite would pass any solver.
-        raise InvalidProblemError(
-            'No problem of the catalogue passes these filters. Widen them; kernels="linear" has '
-            "problems for every model."
-        )
-    return problems
-
-
-def parametrize(argument: str = "problem", **filters: Any) -> Any:
-    """A pytest decorator that runs a test once for each problem of `catalogue(**filters)`."""
-    require_extra("pytest", "test", "cvxsvm.testing.parametrize")
-    import pytest
-
-    problems = catalogue(**filters)
-    return pytest.mark.parametrize(argument, list(problems.values()), ids=list(problems))
+    for name, (reveals, (first, second)) in labels.items():
+        yield Case(name, reveals, SVCProblem(X, np.where(y > 0, second, first), C=0.5))
+    by_class = SVCProblem(X, np.where(y > 0, 7, 3), kernel=_RBF, class_weight={3: 0.5, 7: 3})
+    yield Case("labels-weighted", "class weights looked up by sign, not by label", by_class)

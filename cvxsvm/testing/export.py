@@ -16,7 +16,8 @@ import cvxsvm
 from cvxsvm._util.display import plain
 from cvxsvm.io import FileError, read_text, write_answer, write_svmlight, write_weights
 from cvxsvm.io.text import FilePath, write_text
-from cvxsvm.testing.cases import KERNELS, Case, all_cases, catalogue
+from cvxsvm.testing.cases import KERNELS, Case, all_cases
+from cvxsvm.testing.selection import catalogue
 
 CASE_FORMAT = {"format": "cvxsvm-case", "version": 1}
 INDEX_FORMAT = {"format": "cvxsvm-catalogue", "version": 1}

@@ -13,7 +13,7 @@ from cvxsvm.checking import Report, check
 from cvxsvm.checking.marks import Marks
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import HasAnswer, Problem, as_answer, as_problem
-from cvxsvm.testing.cases import catalogue
+from cvxsvm.testing.selection import catalogue
 
 
 class NotOptimalError(AssertionError):
