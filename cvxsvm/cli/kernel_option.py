@@ -27,6 +27,8 @@ KERNELS: dict[str, Any] = {
     "vovk": kernels.Vovk,
     "strong-fourier": kernels.StrongFourier,
     "weak-fourier": kernels.WeakFourier,
+    "chi-squared": kernels.ChiSquared,
+    "intersection": kernels.Intersection,
     "constant": kernels.Constant,
     "precomputed": kernels.Precomputed,
 }
@@ -36,7 +38,7 @@ _SPELLINGS = {
     spelling: name
     for name, kind in KERNELS.items()
     for spelling in (name.replace("-", "_"), kind.__name__.lower())
-} | {"gaussian": "rbf"}
+} | {"gaussian": "rbf", "chi2": "chi-squared"}
 
 _LONGEST_FORMULA = 400
 
@@ -60,7 +62,7 @@ def kernel_from(
     try:
         if len(text) > _LONGEST_FORMULA:
             raise ValueError
-        formula = ast.parse(re.sub("(?i)-(?=fourier)", "_", text), mode="eval").body
+        formula = ast.parse(re.sub("(?i)-(?=fourier|squared)", "_", text), mode="eval").body
         kernel = _value(formula, named)
     except InvalidProblemError:
         raise

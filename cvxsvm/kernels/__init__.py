@@ -3,15 +3,18 @@
 from cvxsvm.kernels.base import Constant, FromFunction, Kernel, Precomputed, Product, Sum
 from cvxsvm.kernels.dot_product import Exponential, Sigmoid, Vovk
 from cvxsvm.kernels.fourier import StrongFourier, WeakFourier
+from cvxsvm.kernels.histogram import ChiSquared, Intersection
 from cvxsvm.kernels.polynomial import Linear, Polynomial
 from cvxsvm.kernels.radial import RBF, Laplacian
 from cvxsvm.kernels.validity import Validity, Witness, validate
 
 __all__ = [
     "RBF",
+    "ChiSquared",
     "Constant",
     "Exponential",
     "FromFunction",
+    "Intersection",
     "Kernel",
     "Laplacian",
     "Linear",
