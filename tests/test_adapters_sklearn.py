@@ -11,9 +11,9 @@ import scipy.sparse as sp
 from adapter_cases import classes, codes, targets, weights
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import NMF, PCA
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
@@ -219,7 +219,7 @@ def test_nu_svc_says_that_class_weights_do_nothing():
         (SGDClassifier(penalty="elasticnet"), "elasticnet"),
         (SGDClassifier(early_stopping=True), "early_stopping"),
         (LogisticRegression(), "LogisticRegression is not supported"),
-        (OneVsRestClassifier(SVC()), "each SVM inside"),
+        (AdaBoostClassifier(SVC(), n_estimators=2), "each SVM inside"),
         (GridSearchCV(SVC(), {"C": [1]}, cv=2, refit=False), "refit=True"),
         (make_pipeline(TargetEncoder(), SVC()), "other rows during a fit"),
     ],

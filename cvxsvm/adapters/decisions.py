@@ -38,16 +38,17 @@ def confirmed(reading: Reading, reports: list[Report], kkt_tol: float) -> list[R
         return [report.failed(Cause(CODE, sentence)) for report in reports]
     own = own.reshape(rows.size, len(parts))
 
-    Z, judged = reading.X[rows], []
+    Z, judged, meanings = reading.X[rows], [], []
     f, doubt = np.zeros((2, rows.size, len(parts)))
     for k, (part, report) in enumerate(zip(parts, reports, strict=True)):
         f[:, k], size = _described(part, Z)
         explained = np.inf if reading.rounded else _FLOAT32_LOSS * size
         unit = np.ptp(f[:, k]) if part.problem.form.regression else min(np.abs(f[:, k]).max(), 1)
         doubt[:, k] = _FLOAT64_LOSS * size + min(explained, kkt_tol * unit)
-        theirs = part.sign * own[:, part.column]
+        meanings.append(part.labels)
+        theirs = part.factor * own[:, part.column]
         judged.append(_compared(report, rows, theirs, f[:, k], doubt[0, k], explained, reading))
-    if labels is not None and (cause := _wrong_label(parts, rows, f, doubt, labels)):
+    if labels is not None and (cause := _wrong_label(meanings, rows, f, doubt, labels)):
         return [each if each.verdict == "fail" else each.failed(cause) for each in judged]
     return judged
 
@@ -88,7 +89,7 @@ def _compared(
         f"coefficients give {ours[k]:.8g}."
     )
     if errors[k] <= explained:
-        source = "the 8 digits of its support vectors" if reading.rounded else "float32 arithmetic"
+        source = "the 7 or 8 digits of its file" if reading.rounded else "float32 arithmetic"
         cause = Cause("low_precision", f"{sentence} Rounding ({source}) can do that: centre X.")
         verdict = "low_precision" if report.ok else report.verdict
         return replace(report, verdict=verdict, causes=(*report.causes, cause))
@@ -100,13 +101,13 @@ def _compared(
 
 
 def _wrong_label(
-    parts: list[Part], rows: Indices, f: Matrix, doubt: Matrix, labels: Any
+    meanings: list[tuple[Any, ...]], rows: Indices, f: Matrix, doubt: Matrix, labels: Any
 ) -> Cause | None:
     """A row whose winner is beyond doubt, and to which the model gives another label."""
-    classes = list(dict.fromkeys(label for part in parts for label in part.labels))
+    classes = list(dict.fromkeys(label for meaning in meanings for label in meaning))
     least, most = np.zeros((2, rows.size, len(classes)))  # Each class's votes, or its f.
-    for part, low, high in zip(parts, (f - doubt).T, (f + doubt).T, strict=True):
-        places = [classes.index(label) for label in part.labels]
+    for meaning, low, high in zip(meanings, (f - doubt).T, (f + doubt).T, strict=True):
+        places = [classes.index(label) for label in meaning]
         if len(places) == 1:
             least[:, places[0]], most[:, places[0]] = low, high
         else:

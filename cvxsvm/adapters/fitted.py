@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points
 from cvxsvm._util.validation import as_floats, as_points
 from cvxsvm.errors import InvalidProblemError
@@ -72,17 +72,17 @@ class Fitted:
             )
         return X
 
-    def rows(self, rows: Indices) -> Any:
-        """Some rows of X, in the form that the model was fitted on."""
-        X = self.X
-        if sp.issparse(X):
-            return X.tocsr()[rows]
-        if isinstance(X, list | tuple):
-            return [X[row] for row in rows]
-        return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
-
     def outputs(self, Z: Any) -> tuple[Any, Any]:
         """The model's own decision values, and its labels unless it is a regression."""
-        if self.kind.endswith("SVR"):
+        if self.kind.endswith(("SVR", "Regressor")):
             return self.get("predict")(Z), None
         return self.get("decision_function")(Z), self.get("predict")(Z)
+
+
+def some_rows(X: Any, rows: Indices) -> Any:
+    """In the form that X has, which is the one that the model was fitted on."""
+    if sp.issparse(X):
+        return X.tocsr()[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]

@@ -2,15 +2,16 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points, Vector, dense
 from cvxsvm._util.validation import as_points
 from cvxsvm.adapters import layouts
-from cvxsvm.adapters.fitted import Fitted
+from cvxsvm.adapters.fitted import Fitted, some_rows
 from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
 from cvxsvm.adapters.matching import FLOAT32_ROOM, distance
 from cvxsvm.adapters.reading import OtherRowsError, Part, Reading
@@ -115,7 +116,7 @@ def _support(fitted: Fitted, X: Points, weights: Vector, precomputed: bool) -> t
 
 def _pairs(
     fitted: Fitted, X: Points, support: Indices, options: dict[str, Any], notes: list[str]
-) -> list[Part]:
+) -> Sequence[Part]:
     labels, classes = layouts.labels_for(fitted.y, options["sample_weight"], fitted.classes)
     by_class = known_weights(getattr(fitted.model, "class_weight", None), fitted.classes)
     if fitted.kind == "SVC":
@@ -148,7 +149,7 @@ def _weights(fitted: Fitted, kernel: Kernel, support: Indices, *shape: int) -> A
 
 
 def _outputs(fitted: Fitted, rows: Indices) -> tuple[Any, Any]:
-    Z, model = fitted.rows(rows), fitted.model
+    Z, model = some_rows(fitted.X, rows), fitted.model
     if not callable(model.kernel) and not sp.issparse(getattr(model, "support_vectors_", None)):
         Z = dense(Z)
     if len(getattr(model, "classes_", "")) <= 2:

@@ -2,18 +2,23 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
+from cvxsvm._util.limits import MAX_FEATURES
+from cvxsvm._util.on_demand import OnDemand
+from cvxsvm.adapters.matching import resized
 from cvxsvm.adapters.reading import Part
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.multiclass import OneVsOne, class_weights, known_weights, read_classes
+from cvxsvm.multiclass import OneVsOne, Pair, class_weights, known_weights, read_classes
 from cvxsvm.problems import Answer, OneClassProblem, Problem, SVCProblem
 
 
-def single_part(problem: Problem, answer: Answer) -> list[Part]:
+def single_part(problem: Problem, answer: Answer) -> Sequence[Part]:
     labels = (-1, 1) if isinstance(problem, OneClassProblem) else ()
     return [Part(problem.name, problem, answer, labels)]
 
@@ -29,12 +34,12 @@ def pair_parts(
     split: OneVsOne,
     order: Sequence[Any],
     support: Indices,
-    dual_coef: Matrix,
+    dual_coef: Matrix | None,
     b: Vector,
     w: Matrix | None = None,
     *,
     first_is: float = 1.0,
-) -> list[Part]:
+) -> Sequence[Part]:
     """One against one. The pairs run (0, 1), (0, 2), ..., (1, 2), ... through the labels `order`.
 
     In pair (i, j), class i has the sign `first_is` and its coefficients in row j − 1 of
@@ -42,18 +47,27 @@ def pair_parts(
     """
     place = {label: k for k, label in enumerate(order)}
     columns = {pair: k for k, pair in enumerate(itertools.combinations(range(len(order)), 2))}
-    table = on_all_rows(dual_coef, support, split.shape[0])
-    parts = []
-    for pair in split.pairs:
-        labels = tuple(pair.problem.classes.tolist())
-        i, j = sorted(place[label] for label in labels)
-        sign_of_i = 1.0 if order[i] == labels[1] else -1.0
-        coef = table[np.where(pair.problem.signs == sign_of_i, j - 1, i), pair.rows]
-        column, sign = columns[i, j], sign_of_i * first_is
-        weights = None if w is None else sign * w[column]
-        answer = Answer(coef=sign * coef + 0.0, w=weights, b=sign * b[column])
-        parts.append(Part(pair.name, pair.problem, answer, labels, pair.rows, column, sign))
-    return parts
+    table = None if dual_coef is None else on_all_rows(dual_coef, support, split.shape[0])
+    return OnDemand(partial(_pair_part, place, columns, table, b, w, first_is), split.pairs)
+
+
+def _pair_part(
+    place: dict[Any, int],
+    columns: dict[tuple[int, int], int],
+    table: Matrix | None,
+    b: Vector,
+    w: Matrix | None,
+    first_is: float,
+    pair: Pair,
+) -> Part:
+    labels = tuple(pair.problem.classes.tolist())
+    i, j = sorted(place[label] for label in labels)
+    sign_of_i = 1.0 if place[labels[1]] == i else -1.0
+    column, sign, coef = columns[i, j], sign_of_i * first_is, None
+    if table is not None:
+        coef = sign * table[np.where(pair.problem.signs == sign_of_i, j - 1, i), pair.rows] + 0.0
+    answer = Answer(coef=coef, w=None if w is None else sign * w[column], b=sign * b[column])
+    return Part(pair.name, pair.problem, answer, labels, pair.rows, column, sign)
 
 
 def rest_parts(
@@ -66,7 +80,7 @@ def rest_parts(
     balance_by: Vector | None = None,
     place: str = "",
     **options: Any,
-) -> list[Part]:
+) -> Sequence[Part]:
     """One against the rest: answer k has the class `order[k]` as +1. Two classes have one answer.
 
     Against the rest, only the class itself gets its class weight. "balanced" counts each row
@@ -81,14 +95,19 @@ def rest_parts(
         if order[0] == names[1]:
             return [Part(problem.name, problem, answer, names)]
         turned = Answer(alpha=answer.alpha, w=-answer.w, b=-answer.b)
-        return [Part(problem.name, problem, turned, names, sign=-1.0)]
-    parts = []
-    for column, (label, answer) in enumerate(zip(order, answers, strict=True)):
-        given = None if class_weight is None else {1: weights[label]}
-        problem = SVCProblem(X, np.where(labels == label, 1, -1), class_weight=given, **options)
-        name = f"class {label!r} against the rest"
-        parts.append(Part(name, problem, answer, (label,), column=column))
-    return parts
+        return [Part(problem.name, problem, turned, names, factor=-1.0)]
+    by_class = None if class_weight is None else weights
+    make = partial(_rest_part, X, labels, by_class, options)
+    return OnDemand(make, list(enumerate(zip(order, answers, strict=True))))
+
+
+def _rest_part(
+    X: Points, labels: Any, by_class: Any, options: dict[str, Any], key: tuple[int, Any]
+) -> Part:
+    column, (label, answer) = key
+    given = None if by_class is None else {1: by_class[label]}
+    problem = SVCProblem(X, np.where(labels == label, 1, -1), class_weight=given, **options)
+    return Part(f"class {label!r} against the rest", problem, answer, (label,), column=column)
 
 
 def weights_by_class(y: Any, class_weight: Any, balance_by: Vector | None = None) -> dict[Any, Any]:
@@ -106,6 +125,18 @@ def labels_for(y: Any, weights: Vector, order: Sequence[Any], place: str = "") -
             f"{_listed(classes.tolist())}. Pass the labels that it was fitted on."
         )
     return labels, classes
+
+
+def with_width(X: Points, width: int, subject: str) -> Points:
+    """A sparse file does not show its last columns if they are empty."""
+    if X.shape[1] < width <= MAX_FEATURES and sp.issparse(X):
+        return resized(X, width)
+    if X.shape[1] != width:
+        raise InvalidProblemError(
+            f"{subject} has {width:,} features, but the data have {X.shape[1]:,}. Give the "
+            "training data."
+        )
+    return X
 
 
 def required(y: Any) -> Any:

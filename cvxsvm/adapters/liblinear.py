@@ -3,6 +3,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from cvxsvm._util.arrays import Indices, Matrix, Points
 from cvxsvm._util.validation import read_option
 from cvxsvm.adapters import layouts, variants
+from cvxsvm.adapters.adapter import Adapter, Training
 from cvxsvm.adapters.libsvm import UNWEIGHTED, as_dicts, training_rows
-from cvxsvm.adapters.model_text import Line, ModelText
-from cvxsvm.adapters.reading import Reading, Unstored
+from cvxsvm.adapters.model_text import FLAGS, ModelText, read_lines, starts_with
+from cvxsvm.adapters.reading import Reading
 from cvxsvm.errors import InvalidProblemError
+from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.problems import Answer, OneClassProblem, SVRProblem
 
@@ -55,6 +58,10 @@ class LiblinearModel:
     native: Any = None  # The binding's object.
 
     @property
+    def options(self) -> tuple[str, ...]:
+        return () if self.task == "unlabelled" else ("intercept",)
+
+    @property
     def feature_count(self) -> int:
         return len(self.weights) - (self.bias >= 0)
 
@@ -70,8 +77,8 @@ class LiblinearModel:
         return list(values), label
 
 
-def parse_liblinear(path: FilePath, lines: list[Line]) -> LiblinearModel:
-    text = ModelText.split(path, lines, _KEYS, "w")
+def _load(file: ModelFile) -> LiblinearModel:
+    text = ModelText.split(path := file.path, read_lines(file), _KEYS, "w")
     if (solver := text.choice("solver_type", (*_SOLVERS, *_OTHERS))) in _OTHERS:
         raise text.error("solver_type", f"{solver} {_UNSUPPORTED}")
     code, task, loss = _SOLVERS[solver]
@@ -97,7 +104,7 @@ def parse_liblinear(path: FilePath, lines: list[Line]) -> LiblinearModel:
     )
 
 
-def from_liblinear_object(model: Any) -> LiblinearModel:
+def _from_object(model: Any) -> LiblinearModel:
     solvers = {number: rest for number, *rest in _SOLVERS.values()}
     if (number := model.param.solver_type) not in solvers:
         raise InvalidProblemError(f"LIBLINEAR's -s {number} {_UNSUPPORTED}")
@@ -118,23 +125,20 @@ def from_liblinear_object(model: Any) -> LiblinearModel:
     )
 
 
-def read_liblinear(
-    model: LiblinearModel, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]
-) -> Reading:
+def _read(model: Any, training: Training) -> Reading:
     # An object's `param` is not read: nothing tells a trained one from a loaded one's garbage.
+    model = model if isinstance(model, LiblinearModel) else _from_object(model)
     subject = "A LIBLINEAR model" if model.path is None else os.fspath(model.path)
-    unstored, hints = Unstored(subject, given), [_LOOSE]
-    options = {"sample_weight": sample_weight}
-    if model.task == "unlabelled":
-        options |= unstored.required("nu")
-    else:
-        options |= unstored.required(*(("C",) if model.labels else ("C", "epsilon")))
-        options |= {"loss": model.loss, **_intercept(model, unstored)}
-        hints += [_PENALISED] * (model.bias == 1 and given.get("intercept") is None)
-    class_weight = unstored.optional("class_weight") if model.labels else None
-    unstored.finish()
+    needed = {"classification": ["C"], "regression": ["C", "epsilon"], "unlabelled": ["nu"]}
+    optional = dict.fromkeys([*model.options, *["class_weight"] * bool(model.labels)])
+    options = training.unstored(subject, needed[model.task], optional, FLAGS)
+    options["sample_weight"], hints = training.sample_weight, [_LOOSE]
+    class_weight = options.pop("class_weight", None)
+    if model.task != "unlabelled":
+        hints += [_PENALISED] * (model.bias == 1 and options["intercept"] is None)
+        options |= {"loss": model.loss, **_intercept(model, options["intercept"])}
 
-    X = training_rows(X)
+    X, y = training_rows(training.X), training.y
     answers = _answers(model, X, subject)
     if model.labels:
         parts = layouts.rest_parts(
@@ -169,10 +173,10 @@ def _columns(labels: list[int], solver: int) -> int:
     return len(labels) if len(labels) > 2 or solver == _CRAMMER_SINGER else 1
 
 
-def _intercept(model: LiblinearModel, unstored: Unstored) -> dict[str, Any]:
+def _intercept(model: LiblinearModel, given: Any) -> dict[str, Any]:
     choices = ("penalized", "free") if model.bias > 0 else ("none",)
     name = f"With bias {model.bias:g}, intercept"
-    intercept = read_option(unstored.optional("intercept", choices[0]), name, choices)
+    intercept = read_option(choices[0] if given is None else given, name, choices)
     scaling = model.bias if intercept == "penalized" else 1.0
     return {"intercept": intercept, "intercept_scaling": scaling}
 
@@ -190,3 +194,17 @@ def _answers(model: LiblinearModel, X: Points, subject: str) -> list[Answer]:
     w[:count] = model.weights[: min(count, d)]
     b = model.bias * model.weights[-1] if model.bias >= 0 else np.zeros(w.shape[1])
     return [Answer(w=w[:, k], b=b[k] - model.rho) for k in range(w.shape[1])]
+
+
+def _recognises(model: Any) -> bool:
+    origin = (type(model).__module__.rpartition(".")[2], type(model).__name__)
+    return isinstance(model, LiblinearModel) or origin == ("liblinear", "model")
+
+
+ADAPTER = Adapter(
+    name="liblinear",
+    recognises=_recognises,
+    read=_read,
+    recognises_file=partial(starts_with, "solver_type"),
+    load=_load,
+)

@@ -2,69 +2,54 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
-from cvxsvm._util.validation import as_points, as_vector
-from cvxsvm.adapters import layouts
+from cvxsvm._util import sparse as sp
+from cvxsvm._util.arrays import Indices, Points
+from cvxsvm._util.validation import as_points
+from cvxsvm.adapters.adapter import Adapter, Training
 from cvxsvm.adapters.kernel_estimators import KINDS
-from cvxsvm.adapters.libsvm_model import LibsvmModel
-from cvxsvm.adapters.matching import distance, from_dicts, matched_rows, resized
-from cvxsvm.adapters.reading import Part, Reading, Unstored
+from cvxsvm.adapters.libsvm_model import LibsvmModel, from_libsvm_object, parse_libsvm
+from cvxsvm.adapters.matching import distance, from_dicts, resized
+from cvxsvm.adapters.model_text import FLAGS, starts_with
+from cvxsvm.adapters.reading import Reading
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.svmlight import row_numbers
 from cvxsvm.kernels import Precomputed
-from cvxsvm.multiclass import known_weights, one_vs_one
-from cvxsvm.problems import Answer
-from cvxsvm.problems.arguments import read_weights
 
 UNWEIGHTED = "The model does not store class weights. If it was trained with -w, give class_weight."
 
 
-def read_libsvm(
-    model: LibsvmModel, X: Any, y: Any, sample_weight: Any, given: dict[str, Any]
-) -> Reading:
-    subject = "This LIBSVM model" if model.path is None else os.fspath(model.path)
-    unstored = Unstored(subject, given)
-    build, names = KINDS[model.kind]
-    options = _settings(model, names, unstored)
+def _read(model: Any, training: Training) -> Reading:
+    model = model if isinstance(model, LibsvmModel) else from_libsvm_object(model)
+    options = _settings(model, training)
     precomputed = isinstance(model.kernel, Precomputed)
     has_zero = precomputed or model.vectors[:, [0]].count_nonzero() > 0
-    first_index = 0 if unstored.optional("zero_based", False) or has_zero else 1
-    unstored.finish()
+    first_index = 0 if options.pop("zero_based") or has_zero else 1
 
-    X = training_rows(X, first_index)
-    n = X.shape[0]
-    weights = read_weights(sample_weight, n)
-    labels, need = np.full(n, None), weights
-    if model.labels:
-        labels, _ = layouts.labels_for(y, weights, model.labels, model.labels_at)
-    elif model.task == "regression":
-        need = y = as_vector(layouts.required(y), "y", n)
-    if precomputed:
+    X = compared = training_rows(training.X, first_index)
+    if precomputed:  # A support vector is only its row's number, which a sample may repeat.
         X, numbers = _gram(X)
-        vectors = None  # A support vector is only its row's number, which a sample may repeat.
-        support = _rows(model, as_points(numbers[:, None]), model.vectors[:, [0]], labels, need)
+        compared, model = as_points(numbers[:, None]), replace(model, vectors=model.vectors[:, [0]])
     else:
         numbers = np.arange(X.shape[1]) + first_index
-        vectors = _vectors(model, first_index, X.shape[1])
-        support = _rows(model, X, vectors, labels, need)
-
-    options |= {"kernel": model.kernel, "sample_weight": weights}
-    if model.labels:
-        split = one_vs_one(X, labels, build, **options)
-        parts = layouts.pair_parts(split, model.labels, support, model.coef, -model.rho)
-    else:
-        problem = build(X, y, **options) if model.task == "regression" else build(X, **options)
-        answer = Answer(coef=layouts.on_all_rows(model.coef[0], support, n), b=-model.rho[0])
-        parts = layouts.single_part(problem, answer)
+        model = replace(model, vectors=_vectors(model, first_index, X.shape[1]))
+    support = model.rows
+    if (
+        support is None
+        or np.any(support >= X.shape[0])
+        or distance(compared[support], model.vectors)
+    ):
+        support = model.support(compared, training)
+    parts = model.parts(X, training, support, **options)
 
     def evaluate(rows: Indices) -> tuple[Any, Any]:
         if model.native is None:
-            return _from_vectors(model, parts, X[rows], vectors, support, n), None
+            return model.values(X[rows]), None
         points = as_dicts(X[rows], numbers)
         if precomputed:  # LIBSVM finds a kernel value by its position, so none may be left out.
             points = [dict.fromkeys(range(numbers.max() + 1), 0.0) | point for point in points]
@@ -98,23 +83,21 @@ def as_dicts(X: Points, indices: Indices) -> list[dict[int, float]]:
     ]
 
 
-def _settings(model: LibsvmModel, names: tuple[str, ...], unstored: Unstored) -> dict[str, Any]:
-    weighted = False
-    if model.rows is None:  # In an object that was loaded from a file, `param` holds garbage.
-        options = unstored.required(*names)
-    else:
+def _settings(model: LibsvmModel, training: Training) -> dict[str, Any]:
+    required, stored = KINDS[model.kind][1], {}
+    if model.rows is not None:  # In an object that was loaded from a file, `param` holds garbage.
         param = model.native.param
-        options = {name: getattr(param, "p" if name == "epsilon" else name) for name in names}
-        for name, value in options.items():
-            if (given := unstored.optional(name, value)) != value:
-                raise InvalidProblemError(
-                    f"This LIBSVM model was trained with {name} = {value:g}, not {given!r}."
-                )
-        weighted = param.nr_weight > 0  # The weights themselves may have been freed by now.
-    if model.kind == "SVC" and weighted:
-        options |= unstored.required("class_weight")
-    elif model.kind == "SVC":
-        options["class_weight"] = known_weights(unstored.optional("class_weight"), model.labels)
+        stored = {name: getattr(param, "p" if name == "epsilon" else name) for name in required}
+        # The class weights themselves may have been freed by now.
+        required = ("class_weight",) * (model.kind == "SVC" and param.nr_weight > 0)
+    optional = stored | dict.fromkeys(["zero_based", *["class_weight"] * (model.kind == "SVC")])
+    subject = "This LIBSVM model" if model.path is None else os.fspath(model.path)
+    options = training.unstored(subject, required, optional, FLAGS)
+    for name, value in stored.items():
+        if options[name] != value:
+            raise InvalidProblemError(
+                f"This LIBSVM model was trained with {name} = {value:g}, not {options[name]!r}."
+            )
     return options
 
 
@@ -140,25 +123,15 @@ def _vectors(model: LibsvmModel, first_index: int, width: int) -> Points:
     return resized(model.vectors, first_index + width)[:, first_index:]
 
 
-def _rows(model: LibsvmModel, X: Points, vectors: Points, labels: Any, need: Vector) -> Indices:
-    rows = model.rows
-    if rows is not None and np.all(rows < X.shape[0]) and distance(X[rows], vectors) == 0:
-        return rows
-    if model.labels:
-        theirs, sizes = np.repeat(model.labels, model.counts), np.abs(model.coef).max(axis=0)
-    else:
-        theirs, sizes = np.full(vectors.shape[0], None), model.coef[0]
-    return matched_rows(X, vectors, sizes, need, (labels.tolist(), theirs.tolist()), model.error)
+def _recognises(model: Any) -> bool:
+    origin = (type(model).__module__.rpartition(".")[2], type(model).__name__)
+    return isinstance(model, LibsvmModel) or origin == ("svm", "svm_model")
 
 
-def _from_vectors(
-    model: LibsvmModel, parts: list[Part], Z: Points, vectors: Points, support: Indices, n: int
-) -> Matrix:
-    """What predicting from the file gives: its own rounded vectors stand in for the rows."""
-    K = model.kernel.evaluate(Z, vectors) if support.size else np.zeros((Z.shape[0], 0))
-    values = np.zeros((Z.shape[0], len(parts)))
-    for part in parts:
-        coef = part.answer.coef
-        coef = coef if part.rows is None else layouts.on_all_rows(coef, part.rows, n)
-        values[:, part.column] = part.sign * (K @ coef[support] + part.answer.b)
-    return values
+ADAPTER = Adapter(
+    name="libsvm",
+    recognises=_recognises,
+    read=_read,
+    recognises_file=partial(starts_with, "svm_type"),
+    load=parse_libsvm,
+)

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
+from cvxsvm._util import sparse as sp
+from cvxsvm._util.arrays import Indices, Points
+from cvxsvm.adapters.expansion import Expansion
 from cvxsvm.adapters.kernel_estimators import KINDS
 from cvxsvm.adapters.kernel_names import KERNEL_NAMES, named_kernel
 from cvxsvm.adapters.matching import from_dicts
-from cvxsvm.adapters.model_text import Line, ModelText
+from cvxsvm.adapters.model_text import ModelText, read_lines
 from cvxsvm.errors import InvalidProblemError
+from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.svmlight import parse_svmlight
-from cvxsvm.io.text import FileError, FilePath
+from cvxsvm.io.text import FileError
 from cvxsvm.kernels import Kernel
 
 _KINDS = dict(zip(("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"), KINDS, strict=True))
@@ -29,44 +31,31 @@ _KEYS = (
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class LibsvmModel:
-    """f(x) = Σ coef·k(vector, x) − rho, with the first of each pair of `labels` as +1."""
+class LibsvmModel(Expansion):
+    """Column j of its `vectors` holds the index j, so column 0 is usually empty."""
 
-    kind: str  # A key of KINDS.
-    kernel: Kernel
-    labels: list[int]  # Empty unless it is a classifier.
-    counts: list[int]  # The support vectors of each label, which come in that order.
-    coef: Matrix
-    rho: Vector
-    vectors: Points  # Column j holds the index j, so column 0 is usually empty.
-    path: FilePath | None = None
-    labels_at: str = ""
     lines: list[int] = field(default_factory=list)  # Of each vector in the file.
     native: Any = None  # The binding's object.
     rows: Indices | None = None  # Known only to an object that comes straight from training.
 
-    @property
-    def task(self) -> str:
-        if self.labels:
-            return "classification"
-        return "unlabelled" if self.kind == "OneClassSVM" else "regression"
+    options = ("zero_based",)
 
     def error(self, vector: int, cause: str) -> InvalidProblemError:
         if self.path is None:
-            return InvalidProblemError(f"Support vector {vector} of the model: {cause}")
+            return super().error(vector, cause)
         return FileError(self.path, cause, self.lines[vector])
 
     def ask(self, point: dict[int, float]) -> tuple[list[float], float]:
         """LIBSVM's own decision values and prediction."""
         binding = sys.modules[type(self.native).__module__]
         nodes, _ = binding.gen_svm_nodearray(point, isKernel=0 in point)
-        values = (binding.c_double * self.rho.size)()
+        values = (binding.c_double * self.b.size)()
         label = binding.libsvm.svm_predict_values(self.native, nodes, values)
         return list(values), label
 
 
-def parse_libsvm(path: FilePath, lines: list[Line]) -> LibsvmModel:
-    text = ModelText.split(path, lines, _KEYS, "SV")
+def parse_libsvm(file: ModelFile) -> LibsvmModel:
+    text = ModelText.split(path := file.path, read_lines(file), _KEYS, "SV")
     kind = _KINDS[text.choice("svm_type", _KINDS)]
     kernel, total = _kernel(text), text.integer("total_sv")
     labels = text.labels() if kind.endswith("SVC") else []
@@ -89,9 +78,9 @@ def parse_libsvm(path: FilePath, lines: list[Line]) -> LibsvmModel:
         kind=kind,
         kernel=kernel,
         labels=labels,
-        counts=counts,
+        owners=np.repeat(np.arange(len(counts)), counts),
         coef=np.reshape(coef, (total, width)).T,
-        rho=rho,
+        b=-rho,
         vectors=_vectors(text, width),
         path=path,
         labels_at=text.place("label"),
@@ -134,9 +123,9 @@ def from_libsvm_object(model: Any) -> LibsvmModel:
         kind=kind,
         kernel=named_kernel(name, param.gamma, param.degree, param.coef0),
         labels=model.get_labels() if classifier else [],
-        counts=model.nSV[:k] if classifier else [],
+        owners=np.repeat(np.arange(k), model.nSV[:k] if classifier else 0),
         coef=np.reshape([model.sv_coef[j][:total] for j in range(k - 1)], (k - 1, total)),
-        rho=np.array(model.rho[: math.comb(k, 2)]),
+        b=-np.array(model.rho[: math.comb(k, 2)]),
         vectors=from_dicts(vectors),
         native=model,
         rows=np.array(model.get_sv_indices(), np.intp) - 1 if model.sv_indices else None,

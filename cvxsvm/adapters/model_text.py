@@ -8,41 +8,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from cvxsvm._util.arrays import Vector
+from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.numerals import fault, to_number
-from cvxsvm.io.text import FileError, FilePath, quoted, read_text
+from cvxsvm.io.text import FileError, FilePath, quoted
 
 Line = tuple[int, list[str]]  # Its number in the file, and its words.
+
+FLAGS = {"C": "-c", "nu": "-n", "epsilon": "-p", "class_weight": "-w"}  # Of both trainers.
 
 _NAN_AND_INFINITY = re.compile(r"(?ai)([-+]?(?:nan|inf))(?:inity|\([a-z]*\))?")  # As C prints them.
 
 
-def read_model_text(path: FilePath) -> str:
-    try:
-        return read_text(path)
-    except FileError as error:
-        if "text." not in error.cause:
-            raise
-        raise FileError(
-            path,
-            "this is not UTF-8 text, as a LIBSVM or LIBLINEAR model or a JSON answer is. If it is "
-            "UTF-16, as PowerShell's > writes, save it as UTF-8. A pickled estimator is never "
-            "loaded here: load it yourself, and pass the object to check_model.",
-        ) from None
+def starts_with(word: str, file: ModelFile) -> bool:
+    return bool(re.match(rf"\s*{word}(?!\S)", file.text))
 
 
-def read_lines(path: FilePath) -> list[Line]:
+def read_lines(file: ModelFile) -> list[Line]:
     """The lines that are not blank."""
-    text = read_model_text(path)
+    path, text = file.path, file.text
     lines = [(k, words) for k, line in enumerate(text.split("\n"), 1) if (words := line.split())]
-    if not lines:
-        raise FileError(path, "the file is empty. Expected a LIBSVM or LIBLINEAR model.", 1)
-    if lines[0][1][0] not in ("svm_type", "solver_type"):
-        raise FileError(
-            path,
-            f"a LIBSVM model starts with 'svm_type' and a LIBLINEAR model with 'solver_type', not "
-            f"{quoted(lines[0][1][0])}.",
-            lines[0][0],
-        )
     if not text[-1].isspace():  # Both libraries write a space and a line end after the last number.
         raise FileError(
             path,

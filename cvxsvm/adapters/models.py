@@ -1,26 +1,20 @@
 """`from_model` and `check_model`."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from cvxsvm.adapters.conventions import read_estimator
-from cvxsvm.adapters.decisions import confirmed
-from cvxsvm.adapters.liblinear import (
-    LiblinearModel,
-    from_liblinear_object,
-    parse_liblinear,
-    read_liblinear,
-)
-from cvxsvm.adapters.libsvm import read_libsvm
-from cvxsvm.adapters.libsvm_model import LibsvmModel, from_libsvm_object, parse_libsvm
-from cvxsvm.adapters.model_text import read_lines
-from cvxsvm.adapters.reading import OtherRowsError, Part, Reading, Unstored
-from cvxsvm.adapters.wrappers import hints_about, require_repeatable, transformed, unwrapped
-from cvxsvm.checking import Report, check
+from cvxsvm.adapters.adapter import MissingSettingError, Training
+from cvxsvm.adapters.judging import Member, judge
+from cvxsvm.adapters.reading import OtherRowsError
+from cvxsvm.adapters.registry import adapter_for, adapter_for_file, unknown_file
+from cvxsvm.adapters.unstored import fitting_values
+from cvxsvm.checking import Report
 from cvxsvm.checking.marks import Marks
-from cvxsvm.checking.report import VERDICTS
 from cvxsvm.errors import InvalidProblemError
+from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.text import FilePath
 
 
@@ -35,19 +29,22 @@ def from_model(
 ) -> list[tuple[Any, Any]]:
     """The problems that a fitted model claims to solve, each with the model's answer.
 
-    model: a fitted estimator, pipeline or search; a LIBSVM or LIBLINEAR model object; or the path
-        of a LIBSVM or LIBLINEAR model file.
-    X, y, sample_weight: exactly what it was fitted on.
-    convention: for an estimator that is not scikit-learn's own, whose rules it follows.
-    unstored: what LIBSVM and LIBLINEAR do not keep: `C`, `nu`, `epsilon`, `class_weight` (-w),
-        `intercept="free"` (-R) and `zero_based` (if the training file counted indices from 0).
-
     Several classes give a problem for each pair, or for each class against the rest, as the
     library does. In each, the label that sorts last is +1, whatever the library's own signs are.
     An L1 penalty gives formulations in place of problems, and Crammer–Singer one formulation with
     a list of answers.
+
+    Args:
+        model: a fitted model of a library in docs/libraries.md, or the path of its file.
+        X: exactly the rows that it was fitted on, before any scaling that the model does itself.
+        y: their labels or targets. A one-class model needs none.
+        sample_weight: the weights of the fit, if it had any.
+        convention: for an estimator that is not scikit-learn's own, whose rules it follows.
+        unstored: what the model does not keep, such as `C`, `nu`, `epsilon` or `class_weight`.
+            If one is missing, the error says so, and says which value the model fits.
     """
-    return reading_of(model, X, y, sample_weight, convention, unstored).claims()
+    members = members_of(model, Training(X, y, sample_weight, convention, unstored))
+    return [claim for member in members for claim in member.reading.claims()]
 
 
 def check_model(
@@ -61,74 +58,73 @@ def check_model(
     f_tol: float | None = None,
     gap_tol: float | None = None,
     strict: bool = False,
+    n_jobs: int | None = None,
     **unstored: Any,
 ) -> Report:
-    """Is this fitted model optimal for its own problem? The arguments are those of `from_model`
-    and `check`.
+    """Is this fitted model optimal for its own problem?
 
     The verdict is that of the worst sub-problem; `.parts` has them all. The model is also asked
     for its own decision values and labels, which must be those that its coefficients describe.
+
+    Args:
+        model: a fitted model of a library in docs/libraries.md, or the path of its file.
+        X: exactly the rows that it was fitted on, before any scaling that the model does itself.
+        y: their labels or targets. A one-class model needs none.
+        sample_weight: the weights of the fit, if it had any.
+        convention: for an estimator that is not scikit-learn's own, whose rules it follows.
+        kkt_tol: the mark for the backward error, as in `check`.
+        f_tol: the mark for the error in f, as in `check`.
+        gap_tol: a mark for the relative gap, as in `check`. It suits stochastic solvers.
+        strict: whether both marks are 1e-8, as in `check`.
+        n_jobs: how many of joblib's workers judge the sub-problems; -1 is all. By default there
+            is one, unless `joblib.parallel_config` says otherwise.
+        unstored: what the model does not keep, such as `C`, `nu`, `epsilon` or `class_weight`.
+            If one is missing, the error says so, and says which value the model fits.
     """
     marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
-    reading = reading_of(model, X, y, sample_weight, convention, unstored)
-    parts, claims = reading.parts, reading.claims()
-    reports = [check(problem, answer, **vars(marks)) for problem, answer in claims]
-    reports = confirmed(reading, reports * (len(parts) // len(claims)), marks.kkt_tol)
-    if len(claims) < len(parts):  # One machine has all the scores.
-        parts = [replace(parts[0], name="all classes")]
-        reports = [max(reports, key=lambda it: (VERDICTS.index(it.verdict), len(it.causes)))]
-    n, d = reading.X.shape
-    about = claims[0][0].title()
-    about = about if len(parts) == 1 else f"{len(parts)} sub-problems of {n:,} × {d:,}"
-    named = {part.name: _in_rows_of_X(r, part) for part, r in zip(parts, reports, strict=True)}
-    report = Report.combine(named, f"{reading.name}, {about}")
-    if not report.ok:
-        require_repeatable(unwrapped(model)[1], X, y)
-    hints = () if report.ok else reading.hints
-    return replace(report, notes=(*reading.notes, *hints, *report.notes))
+    members = members_of(model, Training(X, y, sample_weight, convention, unstored))
+    return judge(members, marks, n_jobs)
 
 
-def read_model(path: FilePath) -> LibsvmModel | LiblinearModel:
-    """Parse a model file. `.task` tells what data it needs; `check_model` takes the result."""
-    lines = read_lines(path)
-    _, (first_word, *_) = lines[0]
-    return (parse_libsvm if first_word == "svm_type" else parse_liblinear)(path, lines)
+def read_model(path: FilePath | ModelFile) -> Any:
+    """Parse a model file. `.task` tells what data it needs; `check_model` takes the result.
+
+    Args:
+        path: a file of LIBSVM, LIBLINEAR, OpenCV or ONNX, or of a registered adapter.
+    """
+    file = path if isinstance(path, ModelFile) else ModelFile(path)
+    if (adapter := adapter_for_file(file)) is None or adapter.load is None:
+        raise unknown_file(file)
+    return adapter.load(file)
 
 
-def reading_of(
-    model: Any, X: Any, y: Any, sample_weight: Any, convention: Any, unstored: dict[str, Any]
-) -> Reading:
-    origin = (type(model).__module__.rpartition(".")[2], type(model).__name__)
+def members_of(model: Any, training: Training) -> list[Member]:
+    """The SVMs that a model is or holds."""
     if isinstance(model, str | os.PathLike):
         model = read_model(model)
-    elif origin == ("svm", "svm_model"):
-        model = from_libsvm_object(model)
-    elif origin == ("liblinear", "model"):
-        model = from_liblinear_object(model)
-
-    if isinstance(model, LibsvmModel | LiblinearModel):
-        library = "libsvm" if isinstance(model, LibsvmModel) else "liblinear"
-        if convention not in (None, library):
-            raise InvalidProblemError(
-                f"This is a {library.upper()} model, not one of {convention!r}. "
-                "Leave `convention` out."
-            )
-        if isinstance(model, LibsvmModel):
-            return read_libsvm(model, X, y, sample_weight, unstored)
-        return read_liblinear(model, X, y, sample_weight, unstored)
-
-    model, steps = unwrapped(model)
-    Unstored(type(model).__name__, unstored).finish()
-    rows, hints = transformed(steps, X), hints_about(steps)
     try:
-        reading = read_estimator(model, rows, y, sample_weight, convention)
-    except OtherRowsError as error:
-        require_repeatable(steps, X, y)
-        raise InvalidProblemError(" ".join([str(error), *hints])) from None
-    return replace(reading, hints=(*reading.hints, *hints))
+        members = list(_members(model, training))
+    except MissingSettingError as error:
+        fits = fitting_values(error.names, partial(_members_with, model, training))
+        raise MissingSettingError(error.cause, error.names, fits) from None
+    if not members:
+        raise InvalidProblemError(f"This {type(model).__name__} holds no SVM.")
+    return members
 
 
-def _in_rows_of_X(report: Report, part: Part) -> Report:
-    if (rows := part.rows) is None:
-        return report
-    return replace(report, worst_rows=tuple((int(rows[k]), text) for k, text in report.worst_rows))
+def _members_with(model: Any, training: Training, settings: dict[str, float]) -> list[Member]:
+    return list(_members(model, replace(training, settings={**training.settings, **settings})))
+
+
+def _members(model: Any, training: Training) -> Iterator[Member]:
+    adapter = adapter_for(model, training.convention)
+    if adapter.read is not None:
+        yield Member(adapter.read(model, training))
+    for inner in adapter.unwrap(model, training) if adapter.unwrap else ():
+        try:
+            for member in _members(inner.model, inner.training):
+                yield member.inside(type(model).__name__, inner)
+        except OtherRowsError as error:
+            inner.vouch()
+            lead = f"{inner.name}: " * bool(inner.name)
+            raise OtherRowsError(" ".join([lead + str(error), *inner.hints])) from None

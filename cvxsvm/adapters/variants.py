@@ -1,4 +1,4 @@
-"""LIBLINEAR's problems that are not in the standard form. These import CVXPY when called."""
+"""Problems that are not in the standard form. These import CVXPY when called."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,6 +12,14 @@ def as_l1(reading: Reading) -> Reading:
     from cvxsvm.variants.sparse import with_l1_penalty
 
     changed = ((with_l1_penalty(part.problem), part.answer) for part in reading.parts)  # type: ignore[arg-type]
+    return replace(reading, changed=tuple(changed))
+
+
+def without_penalty(reading: Reading) -> Reading:
+    """The same parts, with their losses alone."""
+    from cvxsvm.formulations import primal
+
+    changed = ((primal(part.problem).with_penalty(0), part.answer) for part in reading.parts)
     return replace(reading, changed=tuple(changed))
 
 
