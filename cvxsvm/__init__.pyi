@@ -12,6 +12,7 @@ from .certificate import certify as certify
 from .checking import Report as Report
 from .checking import check as check
 from .comparison import Comparison as Comparison
+from .comparison import MulticlassComparison as MulticlassComparison
 from .comparison import compare as compare
 from .errors import CvxSVMError as CvxSVMError
 from .errors import InfeasibleError as InfeasibleError
@@ -23,10 +24,13 @@ from .exact_solution import solve_exact as solve_exact
 from .formulations import Formulation as Formulation
 from .formulations import dual as dual
 from .formulations import primal as primal
+from .multiclass import MulticlassSolution as MulticlassSolution
+from .multiclass import solve as solve
 from .parallel import solve_many as solve_many
 from .path import SolutionPath as SolutionPath
 from .path import solve_path as solve_path
 from .problems import Answer as Answer
+from .problems import MulticlassProblem as MulticlassProblem
 from .problems import NuSVCProblem as NuSVCProblem
 from .problems import NuSVRProblem as NuSVRProblem
 from .problems import OneClassProblem as OneClassProblem
@@ -35,7 +39,6 @@ from .problems import SVCProblem as SVCProblem
 from .problems import SVRProblem as SVRProblem
 from .solution import Solution as Solution
 from .solution import load as load
-from .solver import solve as solve
 from .solver.modified import ModifiedSolution as ModifiedSolution
 from .uniqueness import Uniqueness as Uniqueness
 from .uniqueness import analyze_uniqueness as analyze_uniqueness

@@ -1,16 +1,18 @@
 """The primal and the dual, solved apart and then compared."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
+from cvxsvm._util.workers import Deadline
 from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.certificate.diagnostics import distance
+from cvxsvm.errors import InfeasibleError, NotCertifiedError
 from cvxsvm.formulations import dual, primal
 from cvxsvm.formulations.audit import audit
-from cvxsvm.problems import Problem
+from cvxsvm.problems import MulticlassProblem, Problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.monitor import Monitor
 from cvxsvm.solver.pipeline import certified, presolve
@@ -119,15 +121,104 @@ class Comparison(Reportable):
         )
 
 
-def compare(
-    problem: Problem,
+@dataclass(frozen=True, eq=False, repr=False)
+class MulticlassComparison(Reportable):
+    """What `compare` returns for several classes.
+
+    Args:
+        problem: the whole problem.
+        comparisons: a `Comparison` for each of its parts.
+    """
+
+    problem: MulticlassProblem
+    comparisons: tuple[Comparison, ...]
+
+    @property
+    def agree(self) -> bool:
+        return all(it.agree for it in self.comparisons)
+
+    @property
+    def relative_gap(self) -> float:
+        """The worst of the parts."""
+        return float(np.max([it.relative_gap for it in self.comparisons]))
+
+    def title(self) -> str:
+        verdict = "agree, certified" if self.agree else "DISAGREE"
+        return f"Primal and dual {verdict}: {self.problem.title()}"
+
+    def report_rows(self) -> Rows:
+        rows = []
+        for part, it in zip(self.problem.parts, self.comparisons, strict=True):
+            text = (
+                f"{'' if it.agree else 'DISAGREE: '}objective {it.primal_objective:.12g}, "
+                f"gap {it.relative_gap:.1e}, {_OPTIMA[it.uniqueness.case]}"
+            )
+            rows += [(part.name, text), *(("", fault) for fault in it.faults)]
+        return rows
+
+    def to_dict(self) -> dict[str, Any]:
+        group, name = self.problem.json_keys
+        parts = [
+            {name: part.key, "rows": part.rows, **it.to_dict()}
+            for part, it in zip(self.problem.parts, self.comparisons, strict=True)
+        ]
+        heading = {"agree": self.agree, "relative_gap": self.relative_gap}
+        return plain(heading | {"classes": self.problem.classes, group: parts})
+
+
+_OPTIMA = {
+    "unique": "unique",
+    "b_interval": "b is not unique",
+    "dual_face": "α is not unique",
+    "both": "neither b nor α is unique",
+    "undecided": "uniqueness undecided",
+}
+
+
+@overload
+def compare(problem: Problem, **options: Any) -> Comparison: ...
+
+
+@overload
+def compare(problem: MulticlassProblem, **options: Any) -> MulticlassComparison: ...
+
+
+def compare(  # type: ignore[misc]
+    problem: Problem | MulticlassProblem,
     *,
     tol: float = TOL,
     f_tol: float | None = F_TOL,
     time_limit: float | None = None,
     progress: bool | None = None,
+) -> Any:
+    """Solve the primal and the dual, neither started from the other, and compare them.
+
+    Args:
+        problem: a problem. A `MulticlassProblem` is compared part by part.
+        tol: as in `solve`. The two objectives must also meet to this relative gap.
+        f_tol: as in `solve`.
+        time_limit: seconds after which to stop, for all the solves together.
+        progress: whether to show a bar. By default, on a terminal after two seconds.
+    """
+    if not isinstance(problem, MulticlassProblem):
+        return _compared(problem, tol, f_tol, time_limit, progress)
+    deadline, comparisons = Deadline(time_limit), []
+    for part in problem.parts:
+        try:
+            comparisons.append(_compared(part.problem, tol, f_tol, deadline.remaining, progress))
+        except (InfeasibleError, NotCertifiedError) as error:
+            error.args = (f"{part.name}: {deadline.in_full(str(error))}",)
+            raise
+    return MulticlassComparison(problem, tuple(comparisons))
+
+
+def _compared(
+    problem: Problem,
+    tol: float,
+    f_tol: float | None,
+    time_limit: float | None,
+    progress: bool | None,
 ) -> Comparison:
-    """Solve the primal and the dual, neither started from the other, and compare them."""
     sides, audits = [], []
     for state in (primal, dual):
         formulation = state(problem)

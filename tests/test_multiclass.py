@@ -4,10 +4,19 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC, LinearSVC, NuSVC
 
-from cvxsvm import InfeasibleError, InvalidProblemError, NuSVCProblem
-from cvxsvm.multiclass import one_vs_one
+from cvxsvm import (
+    Answer,
+    InfeasibleError,
+    InvalidProblemError,
+    MulticlassProblem,
+    NuSVCProblem,
+    check,
+    compare,
+    io,
+    solve,
+)
 
 
 def four_classes():
@@ -25,7 +34,7 @@ def test_pairs_and_votes_are_those_of_scikit_learn(library, options):
     X, y, weights = four_classes()
     theirs = library(tol=1e-9, decision_function_shape="ovo", **options).fit(X, y, weights)
     model = {"model": NuSVCProblem} if library is NuSVC else {}
-    ours = one_vs_one(X, y, kernel="rbf", sample_weight=weights, **model, **options).solve()
+    ours = solve(MulticlassProblem(X, y, kernel="rbf", sample_weight=weights, **model, **options))
     assert ours.certified
     np.testing.assert_allclose(ours.decision_function(X), -theirs.decision_function(X), atol=1e-5)
     np.testing.assert_array_equal(ours.predict(X + 0.3), theirs.predict(X + 0.3))
@@ -34,13 +43,16 @@ def test_pairs_and_votes_are_those_of_scikit_learn(library, options):
 
 def test_balanced_weights_come_exactly_from_the_whole_set():
     X, y, _ = four_classes()
-    pair = one_vs_one(X, y, class_weight="balanced").pairs[1]
+    pair = MulticlassProblem(X, y, class_weight="balanced").parts[1]
     assert pair.problem.class_weight == {"a": Fraction(60, 40), "c": Fraction(60, 80)}
 
 
 def test_a_precomputed_kernel_gives_the_same_model():
     X, y, _ = four_classes()
-    direct, given = one_vs_one(X, y).solve(), one_vs_one(X @ X.T, y, kernel="precomputed").solve()
+    direct, given = (
+        solve(MulticlassProblem(X, y)),
+        solve(MulticlassProblem(X @ X.T, y, kernel="precomputed")),
+    )
     Z = X[:7] + 1
     np.testing.assert_allclose(
         given.decision_function(Z @ X.T), direct.decision_function(Z), atol=1e-6
@@ -49,16 +61,16 @@ def test_a_precomputed_kernel_gives_the_same_model():
 
 def test_a_class_without_weight_is_as_good_as_deleted():
     X, y, _ = four_classes()
-    weighted = one_vs_one(X, y, sample_weight=y != "b").solve()
+    weighted = solve(MulticlassProblem(X, y, sample_weight=y != "b"))
     assert weighted.classes.tolist() == ["a", "c", "d"]
     assert weighted.objective == pytest.approx(
-        one_vs_one(X[y != "b"], y[y != "b"]).solve().objective
+        solve(MulticlassProblem(X[y != "b"], y[y != "b"])).objective
     )
 
 
 def test_the_result_reports_and_pickles():
     X, y = [[0.0], [2.0], [6.0]], [1, 2, 3]
-    result = pickle.loads(pickle.dumps(one_vs_one(X, y, C=10).solve()))
+    result = pickle.loads(pickle.dumps(solve(MulticlassProblem(X, y, C=10))))
     data = json.loads(json.dumps(result.to_dict(), allow_nan=False))
     assert data["objective"] == pytest.approx(2 / 4 + 2 / 36 + 2 / 16)  # 2/distance² a pair.
     assert [pair["support"] for pair in data["pairs"]] == [[0, 1], [0, 2], [1, 2]]
@@ -67,10 +79,10 @@ def test_the_result_reports_and_pickles():
 
 def test_errors_name_the_pair():
     with pytest.raises(InfeasibleError, match="class 1 against 3"):
-        one_vs_one([[0.0], [2.0], [9.0], [1.0]], [1, 1, 2, 3], C=np.inf).solve()
+        solve(MulticlassProblem([[0.0], [2.0], [9.0], [1.0]], [1, 1, 2, 3], C=np.inf))
     X, y, _ = four_classes()
     with pytest.raises(InvalidProblemError, match=r"class 'a' against 'c': nu = 0\.7"):
-        one_vs_one(X, y, NuSVCProblem, nu=0.7)
+        MulticlassProblem(X, y, model=NuSVCProblem, nu=0.7)
 
 
 @pytest.mark.parametrize(
@@ -85,4 +97,60 @@ def test_errors_name_the_pair():
 )
 def test_bad_input_is_refused(y, options, message):
     with pytest.raises(InvalidProblemError, match=message):
-        one_vs_one(four_classes()[0], y, **options)
+        MulticlassProblem(four_classes()[0], y, **options)
+
+
+def test_against_the_rest_is_what_liblinear_solves():
+    X, y, _ = four_classes()
+    shared = {"C": 0.5, "class_weight": {"a": 3, "b": 1, "c": 1, "d": 2}, "loss": "squared_hinge"}
+    theirs = LinearSVC(tol=1e-12, **shared).fit(X, y)
+    problem = MulticlassProblem(X, y, scheme="one-vs-rest", intercept="penalized", **shared)
+    ours = solve(problem)
+    np.testing.assert_allclose(ours.w, theirs.coef_, atol=1e-6)
+    np.testing.assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-5)
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    answers = [Answer(w=w, b=b) for w, b in zip(theirs.coef_, theirs.intercept_, strict=True)]
+    assert check(problem, answers).ok
+    assert not check(problem, answers[::-1]).ok
+
+
+def test_a_black_box_of_several_classes_is_judged_pair_by_pair():
+    X, y, _ = four_classes()
+    problem = MulticlassProblem(X, y, kernel="rbf", gamma=0.3)
+    f = -SVC(gamma=0.3, decision_function_shape="ovo").fit(X, y).decision_function(X)
+    assert check(problem, Answer(decision=f)).ok
+    row = np.flatnonzero(y == "d")[3]
+    f[row, 4] += 0.2
+    report = check(problem, Answer(decision=f))
+    assert [part.name for part in report.parts if not part.ok] == ["class 'b' against 'd'"]
+    assert report.worst_rows[0][0] == row
+
+
+def test_a_pair_is_tested_where_it_votes_on_other_classes():
+    X, y, _ = four_classes()
+    problem = MulticlassProblem(X, y, kernel="rbf", gamma=0.3)
+    f = -SVC(gamma=0.3, decision_function_shape="ovo").fit(X, y).decision_function(X)
+    answers = solve(problem).answers.values()
+
+    def judged():
+        both = zip(answers, f.T, strict=True)
+        return check(problem, [Answer(**it.parts(), decision=column) for it, column in both])
+
+    assert judged().ok
+    f[np.flatnonzero(y == "d")[0], 0] += 0.2
+    assert [cause.code for cause in judged().causes] == ["wrong_prediction"]
+
+
+@pytest.mark.parametrize("scheme", ["one-vs-one", "one-vs-rest"])
+def test_solutions_and_comparisons_go_through_json(scheme, tmp_path):
+    X, y, _ = four_classes()
+    problem, path = MulticlassProblem(X, y, scheme=scheme), tmp_path / "answer.json"
+    solution = solve(problem)
+    io.write_answer(path, solution)
+    assert check(problem, io.read_answer(path), strict=True).ok
+    path.write_text(json.dumps(solution.to_dict()))
+    assert check(problem, io.read_answer(path), strict=True).ok
+    assert check(problem.replace(C=0.1), solution).causes[0].code == "wrong_C"
+    comparison = compare(problem)
+    assert comparison.agree
+    assert json.loads(json.dumps(comparison.to_dict()))["classes"] == list("abcd")

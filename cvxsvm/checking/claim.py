@@ -68,6 +68,9 @@ def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, 
     problem, size = formulation.problem, sum(it.shape[0] for it in formulation.weights)
     if answer.alpha is not None and not hasattr(problem, "form"):
         raise InvalidProblemError("With several classes, give each one's w or signed coef.")
+    if answer.decision is not None:
+        raise InvalidProblemError("A changed problem does not take decision.")
+    answer = answer.by_number(problem)
     coef, used = answer.on_all_rows(problem), ["b", "support", "alpha", "coef"]
     if not isinstance(formulation, Primal):
         if coef is None:

@@ -53,7 +53,7 @@ def diagnose(case: Evaluation) -> tuple[Cause, ...]:
     if case.marks.gap_tol and _error(case) <= 1:
         return (_last_resort(case),)
     broken = wording.broken_constraint(case)
-    causes = tuple(_hopeless(case)) or tuple(rounded_answer(case))
+    causes = tuple(hopeless(case)) or tuple(rounded_answer(case))
     causes = causes or _verified(case, _granted(case, (), _SINGLE)) or tuple(lost_digits(case))
     causes = causes or _verified(case, _pairs(case))
     if broken and all(cause.code != "infeasible" for cause in causes):
@@ -71,13 +71,13 @@ def misnumbered(case: Evaluation) -> tuple[Cause, ...]:
     return ()
 
 
-def _hopeless(case: Evaluation) -> Iterator[Cause]:
+def hopeless(case: Evaluation) -> Iterator[Cause]:
     """The problem has no answer to give."""
     if case.form.gram.refusal:
         return
     if case.reference is None:
         yield Cause("infeasible", "The classes are not separable, so no answer meets C = inf.")
-    elif case.problem.divides and case.w_is_zero and case.point.t:
+    elif case.problem.divides and case.w_is_zero and (not case.answer.has_model or case.point.t):
         size = "0, and there is no classifier" if case.reference.degenerate else "0 to 16 digits"
         yield Cause(
             "degenerate",

@@ -8,6 +8,7 @@ own multipliers once they are feasible; so that half needs no solve.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -25,6 +26,7 @@ from cvxsvm.solution import Solution
 INFEASIBILITY, BACKWARD, W_AGAINST_ALPHA = "infeasibility", "backward error", "w against α"
 F_ERROR, W_ERROR, SHORTFALL = "error in f", "error in w", "dual shortfall"
 STRAY_B, GAP, EXCESS, MISSED = "intercept", "gap", "above optimum", "margin missed"
+OUTPUT = "output against model"
 
 _LAST_PLACES = 3 * ULPS  # No float f can be held to less: its own, the optimum's and its bound's.
 _FINER = 1e-4  # The reference is solved this far below the marks, so that it does not blur them.
@@ -38,6 +40,7 @@ class Evaluation:
     answer: Answer
     marks: Marks
     g: Vector | None = None  # The answer's values at the rows, if they are known.
+    outputs: tuple[Vector, ...] = ()  # Other accounts of its f at the rows, in the caller's scale.
 
     @property
     def form(self) -> StandardForm:
@@ -110,8 +113,23 @@ class Evaluation:
             return (Measure(STRAY_B, abs(self.point.b), 0.0),)
         more = () if not (gap_tol and convex) else tuple(self._by_objective(gap_tol))
         if more and not (self.is_dual or self.marks.tightened):
-            return more
+            return more + self._outputs_against_own()
         return (self.forward if convex and worst(self.backward) != "pass" else self.backward) + more
+
+    def _outputs_against_own(self) -> tuple[Measure, ...]:
+        """Where only the objective is judged, the outputs must be those of the answer itself."""
+        if not self.outputs:
+            return ()
+        own, divisor = self.own, self.divisor
+        unit = self.unit if self.optimum else natural_unit(own)
+        mark = self.marks.f_tol * unit / divisor
+        return tuple(
+            replace(self.f_apart(own, divisor, mark, f, 0.0), name=OUTPUT) for f in self._outputs
+        )
+
+    @property
+    def _outputs(self) -> list[Vector]:
+        return [f + self.form.baseline for f in self.outputs]
 
     @cached_property
     def backward(self) -> tuple[Measure, ...]:
@@ -180,14 +198,12 @@ class Evaluation:
         """The optimal model that is nearest to the answer. Its noise is its proved error."""
         if (solution := self.reference) is None:
             return None
-        form, own, proof = self.form, self.own, solution.certificate
+        form, proof = self.form, solution.certificate
         best = Model.certified(proof, self.problem.to_point(solution.answer))
         if form.rhs.size:
-            scale = best.norm / own.norm if self.problem.divides and own.norm > 0 else 1.0
-            wanted = scale * own.offsets + np.median(scale * own.g - best.g) - best.offsets
             low, high = np.sort(form.offset_ranges(form.signs * proof.residuals)).T
             # The solution's own offsets are optimal, though floats may round them out of range.
-            moves = np.clip(np.nan_to_num(wanted), np.minimum(low, 0), np.maximum(high, 0))
+            moves = self._moves(best, np.minimum(low, 0), np.maximum(high, 0))
             plus, minus = moves[[0, -1]] / 2
             best = best.with_offsets(best.point.b + (plus + minus), best.point.t + (plus - minus))
         divisor = max(-best.point.t, 0.0) * self.problem.divides or 1.0
@@ -197,6 +213,13 @@ class Evaluation:
             noise=proof.f_errors * abs(proof.divisor),
             w_noise=proof.w_error * abs(proof.divisor),
         )
+
+    def _moves(self, best: Model, low: Vector, high: Vector) -> Vector:
+        """Within these ranges, the changes to the offsets of `best` that bring it nearest."""
+        own = self.own
+        scale = best.norm / own.norm if self.problem.divides and own.norm > 0 else 1.0
+        wanted = scale * own.offsets + np.median(scale * own.g - best.g) - best.offsets
+        return np.clip(np.nan_to_num(wanted), low, high)
 
     @cached_property
     def w_is_zero(self) -> bool:
@@ -228,20 +251,28 @@ class Evaluation:
 
         Where the answer has a w, that vouches for it, and its α is allowed its rounding.
         """
-        rows, f, in_f, in_w = np.unique(self.form.rows), best.f / divisor, [], []
-        growth = np.fmax(1, np.abs(best.f - self.form.baseline) / (natural_unit(best) or np.inf))
-        growth = np.ones(f.size) if self.form.regression else growth
+        in_f, in_w = [self.f_apart(best, divisor, tol * unit, f, 0.0) for f in self._outputs], []
         for part in dict.fromkeys([self.own, *more]):
             allowed = part is not self.own and self.point.w is not None
             noise, w_noise = part.noise / self.divisor, part.w_noise / self.divisor
-            errors = np.abs(part.f / self.divisor - f) - _LAST_PLACES * np.spacing(np.abs(f))
-            errors = (errors - allowed * noise) / growth
-            doubts = ((not allowed) * noise + best.noise / divisor) / growth
-            in_f.append(Measure.of_worst(F_ERROR, errors[rows], tol * unit, doubts[rows]))
+            f = part.f / self.divisor
+            in_f.append(self.f_apart(best, divisor, tol * unit, f, noise, allowed))
             error = max(part.distance(best, self.divisor, divisor) - allowed * w_noise, 0.0)
             doubt = (not allowed) * w_noise + best.w_noise / divisor
             in_w.append(Measure(W_ERROR, error, marks.W_FACTOR * tol * size / divisor, doubt))
         return max(in_f, key=Measure.rank), max(in_w, key=Measure.rank)
+
+    def f_apart(
+        self, best: Model, divisor: float, mark: float, f: Vector, noise: Any, allowed: bool = False
+    ) -> Measure:
+        """How far `f` is from that of `best`. Its noise is `allowed`, or else leaves a doubt."""
+        rows, wanted = np.unique(self.form.rows), best.f / divisor
+        growth = np.fmax(1, np.abs(best.f - self.form.baseline) / (natural_unit(best) or np.inf))
+        growth = np.ones(f.size) if self.form.regression else growth
+        errors = np.abs(f - wanted) - _LAST_PLACES * np.spacing(np.abs(wanted))
+        errors = (errors - allowed * noise) / growth
+        doubts = ((not allowed) * noise + best.noise / divisor) / growth
+        return Measure.of_worst(F_ERROR, errors[rows], mark, doubts[rows])
 
     def _infeasibility(self, a: Vector, unit: float) -> Iterator[Measure]:
         """How far a coefficient, or their sum, has moved to give `a`. That is held against the

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cvxsvm._util.arrays import Vector, dense
+from cvxsvm._util.arrays import Indices, Vector, dense
 from cvxsvm.certificate import diagnostics
 from cvxsvm.checking.evaluation import F_ERROR, INFEASIBILITY, STRAY_B, Evaluation
 from cvxsvm.checking.marks import F_TOL, natural_unit, spread_of_f
@@ -119,7 +119,10 @@ def worst_rows(case: Evaluation) -> tuple[tuple[int, str], ...]:
         return tuple((int(rows[j]), _condition(case, j)) for j in order if missed[j] > 1)
     if case.optimum is None:
         return ()
-    (f, optimal), rows = _f_and_optimal(case), np.unique(rows)
+    return furthest(*_f_and_optimal(case), np.unique(rows))
+
+
+def furthest(f: Vector, optimal: Vector, rows: Indices) -> tuple[tuple[int, str], ...]:
     return tuple(
         (int(row), f"f = {f[row]:.6g}, and {optimal[row]:.6g} at an optimum")
         for row in rows[np.argsort(-np.abs(f - optimal)[rows], kind="stable")[:_WORST_ROWS]]

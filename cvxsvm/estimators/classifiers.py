@@ -11,8 +11,9 @@ from cvxsvm._util.arrays import Matrix, Points
 from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.estimators.base import ReferenceEstimator, iterations
-from cvxsvm.multiclass import OneVsOne, OneVsOneSolution, known_weights, one_vs_one
-from cvxsvm.problems import NuSVCProblem, SVCProblem
+from cvxsvm.multiclass import MulticlassSolution, solve
+from cvxsvm.problems import MulticlassProblem, NuSVCProblem
+from cvxsvm.problems.arguments import known_weights
 
 
 class _Classifier(ClassifierMixin, ReferenceEstimator):
@@ -32,8 +33,8 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
                 "probabilities. Wrap the estimator in CalibratedClassifierCV."
             )
         split = self._split(X, y, **self._problem_options(X, sample_weight))
-        solution = split.solve(**self._solver_options())
-        for pair, part in solution.parts():
+        solution = solve(split, **self._solver_options())
+        for pair, part in zip(solution.problem.parts, solution.solutions, strict=True):
             if part.degenerate:
                 raise InvalidProblemError(
                     f"At this nu there is no margin for {pair.name}: the optimum is w = 0, which "
@@ -42,14 +43,14 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
         self._lay_out(X, solution)
         return self
 
-    def _split(self, X: Any, y: Any, **options: Any) -> OneVsOne:
+    def _split(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
         raise NotImplementedError
 
-    def _lay_out(self, X: Points, solution: OneVsOneSolution) -> None:
+    def _lay_out(self, X: Points, solution: MulticlassSolution) -> None:
         """Support vectors come class by class. Pair (i, j) fills rows j − 1 and i of dual_coef_."""
         count, n = solution.classes.size, X.shape[0]
         table, codes = np.zeros((count - 1, n)), np.zeros(n, np.intp)
-        for pair, part in solution.parts():
+        for pair, part in zip(solution.problem.parts, solution.solutions, strict=True):
             second = pair.problem.signs > 0
             codes[pair.rows] = np.where(second, pair.second, pair.first)
             table[np.where(second, pair.first, pair.second - 1), pair.rows] = part.coef
@@ -59,7 +60,7 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
         self._pairs = solution
         self.solution_ = solution.solutions[0] if count == 2 else solution
         self.classes_ = np.array(solution.classes)
-        self.class_weight_ = np.array(solution.split.class_weights, np.float64)
+        self.class_weight_ = np.array(solution.problem.class_weights, np.float64)
         self.n_support_ = np.bincount(codes[support], minlength=count).astype(np.int32)
         self.n_iter_ = np.array([iterations(part) for part in solution.solutions])
 
@@ -112,9 +113,9 @@ class ReferenceSVC(_Classifier):
     ) -> None:
         self._keep(locals())
 
-    def _split(self, X: Any, y: Any, **options: Any) -> OneVsOne:
+    def _split(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
         class_weight = known_weights(self.class_weight, np.unique(y).tolist())
-        return one_vs_one(X, y, SVCProblem, C=self.C, class_weight=class_weight, **options)
+        return MulticlassProblem(X, y, C=self.C, class_weight=class_weight, **options)
 
 
 class ReferenceNuSVC(_Classifier):
@@ -147,5 +148,5 @@ class ReferenceNuSVC(_Classifier):
     ) -> None:
         self._keep(locals())
 
-    def _split(self, X: Any, y: Any, **options: Any) -> OneVsOne:
-        return one_vs_one(X, y, NuSVCProblem, nu=self.nu, **options)
+    def _split(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
+        return MulticlassProblem(X, y, model=NuSVCProblem, nu=self.nu, **options)

@@ -3,16 +3,18 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import flint
 import numpy as np
 
+from cvxsvm._util.display import plain
 from cvxsvm.certificate.certify import HIGHEST_BITS
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FileError, FilePath, quoted, read_text, write_text
 from cvxsvm.problems import Answer, HasAnswer, as_answer
-from cvxsvm.problems.answer import PARTS, Exact
+from cvxsvm.problems.answer import PARTS, Exact, sparse_from
 
 JSON_VERSION = 1
 
@@ -27,19 +29,73 @@ _MISNAMED = {
     **dict.fromkeys(("weight", "weights"), "w"),
     **dict.fromkeys(("bias", "intercept", "offset"), "b"),
     **dict.fromkeys(("indices", "sv_indices", "support_indices"), "support"),
+    **dict.fromkeys(("sv", "svs", "supportvectors", "vectors"), "support_vectors"),
+    **dict.fromkeys(
+        ("decisions", "decision_values", "decisionvalues", "decision_function", "dec_values"),
+        "decision",
+    ),
 }
 
 
-def write_answer(path: FilePath, answer: HasAnswer) -> None:
-    """Write an `Answer` or a `Solution`. Every float is read back exactly."""
-    document = {"format": _FORMATS[0], "version": JSON_VERSION} | as_answer(answer).to_dict()
+def write_answer(path: FilePath, answer: Any) -> None:
+    """Write an answer as JSON. Every float is read back exactly.
+
+    Args:
+        path: the file to write.
+        answer: an `Answer` or a solution. For several classes, a solution or a dict of answers as
+            `read_answer` returns it.
+    """
+    answer = getattr(answer, "answers", answer)
+    body = _parts_document(answer) if isinstance(answer, Mapping) else as_answer(answer).to_dict()
+    document = {"format": _FORMATS[0], "version": JSON_VERSION} | body
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
     write_text(path, "{\n" + ",\n".join(lines) + "\n}\n")
 
 
-def read_answer(path: FilePath) -> Answer:
-    """Read a JSON object with any of alpha, coef, w, b, support, rho and epsilon."""
-    return parse_answer(path, read_text(path))
+def _parts_document(answers: Mapping[Any, HasAnswer]) -> dict[str, Any]:
+    document: dict[str, Any] = {}
+    for key, answer in answers.items():
+        group, name = ("pairs", "classes") if isinstance(key, tuple) else ("against_rest", "class")
+        document.setdefault(group, []).append({name: plain(key), **as_answer(answer).to_dict()})
+    return document
+
+
+def read_answer(path: FilePath) -> Any:
+    """Read a JSON object with any of the parts of an `Answer`, and return that `Answer`.
+
+    A file for several classes gives a dict of answers, which `check` takes for a
+    `MulticlassProblem`. Its keys are pairs of labels, or against the rest single labels.
+
+    Args:
+        path: the file to read.
+    """
+    return parse_answers(path, read_text(path))
+
+
+def parse_answers(path: FilePath, text: str) -> Answer | dict[Any, Answer]:
+    """As `read_answer`, for text that has been read."""
+    document = parse_document(path, text)
+    if not (groups := [it for it in ("pairs", "against_rest") if it in document]):
+        return answer_in(path, document)
+    answers = {}
+    for group in groups:
+        entries: Any = document[group]
+        for entry in entries if isinstance(entries, list) and entries else [{}]:
+            if (key := _key(path, group, entry)) in answers:
+                raise FileError(path, f'"{group}" has two answers for {quoted(str(key))}.')
+            answers[key] = answer_in(path, {k: it for k, it in entry.items() if k != "class"})
+    return answers
+
+
+def _key(path: FilePath, group: str, entry: Any) -> Any:
+    match group, entry:
+        case "pairs", {"classes": [str() | float() | bool(), str() | float() | bool()] as labels}:
+            return tuple(labels)
+        case "against_rest", {"class": str() | float() | bool() as label}:
+            return label
+    named = '"classes": [1, 2]' if group == "pairs" else '"class": 1'
+    example = f'{{"{group}": [{{{named}, "alpha": [...], "b": 0}}, ...]}}'
+    raise FileError(path, f"each part of the answer must name its classes, as in {example}.")
 
 
 def parse_answer(path: FilePath, text: str) -> Answer:
@@ -101,8 +157,9 @@ def answer_in(path: FilePath, document: dict[str, Any]) -> Answer:
             raise FileError(path, f'{quoted(key)} is not part of an answer. Is it "{part}"?')
     _require_b_tested(path, document)
     given = {part: document[part] for part in PARTS if document.get(part) is not None}
-    if not given.keys() & {"alpha", "coef", "w"}:
-        raise FileError(path, 'an answer needs at least one of "alpha", "coef" and "w".')
+    if not given.keys() & {"alpha", "coef", "w", "decision"}:
+        cause = 'an answer needs at least one of "alpha", "coef" and "w", or else "decision".'
+        raise FileError(path, cause)
     try:
         exact = None if document.get("exact") is None else _exact(document["exact"])
         return Answer(**{part: _numbers(value, part) for part, value in given.items()}, exact=exact)
@@ -118,7 +175,7 @@ def _require_b_tested(path: FilePath, document: dict[str, Any]) -> None:
         if key in document and document[key] is None:
             cause = f'"{key}" is null, which is how many programs write NaN.'
             raise FileError(path, f"{cause} Give a number, or leave the key out.")
-    if "b" not in document:
+    if "b" not in document and document.get("decision") is None:  # Which holds b too.
         for key, value in document.items():
             match value:
                 case float() | [float()] | [[float()]] | None if key not in (*PARTS, "version"):
@@ -156,6 +213,14 @@ def _numbers(value: Any, part: str, depth: int = 0) -> Any:
     """Numbers, in a list or a matrix of one row or column. Text stands for what JSON lacks."""
     if isinstance(value, float):
         return value
+    if isinstance(value, dict) and (part, depth) == ("support_vectors", 0):
+        try:
+            return sparse_from(value)
+        except LookupError, TypeError, ValueError, OverflowError:
+            raise InvalidProblemError(
+                'Sparse "support_vectors" are {"columns": 9, "rows": [[[column, value], ...], '
+                "...]}, with columns counted from 0."
+            ) from None
     if isinstance(value, list) and depth < 2:
         return [_numbers(item, part, depth + 1) for item in value]
     if isinstance(value, str):

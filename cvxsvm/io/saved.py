@@ -21,6 +21,7 @@ from cvxsvm.exact.program import coefficients, feasible_near, state_of
 from cvxsvm.io.answers import answer_in, parse_document
 from cvxsvm.io.text import FileError, FilePath, read_text, write_text
 from cvxsvm.problems import MODELS, Answer, Problem
+from cvxsvm.problems.answer import sparse_document, sparse_from
 from cvxsvm.problems.gram import Gram
 
 _FORMAT = "cvxsvm-saved"
@@ -124,15 +125,12 @@ def _problem_document(problem: Problem) -> dict[str, Any]:
     document = plain(settings)
     if "y" in document and not np.array_equal(np.array(document["y"], object), problem.y):
         raise InvalidProblemError("Only labels that are numbers or text can be saved.")
-    if sp.issparse(X):
-        entries = list(zip(X.indices.tolist(), X.data.tolist(), strict=True))
-        rows = [entries[start:end] for start, end in zip(X.indptr, X.indptr[1:], strict=False)]
     return {
         "model": model,
         "kernel": _kernel_document(kernel),
         **document,
         "column_names": problem.form.gram.names,
-        "X": {"columns": X.shape[1], "rows": rows} if sp.issparse(X) else X.tolist(),
+        "X": sparse_document(X) if sp.issparse(X) else X.tolist(),
     }
 
 
@@ -174,8 +172,4 @@ def _kernel(given: Any) -> Any:
 
 
 def _points(given: Any) -> Points:
-    if not isinstance(given, dict):
-        return given
-    entries = [(i, column, value) for i, row in enumerate(given["rows"]) for column, value in row]
-    rows, columns, values = zip(*entries, strict=True) if entries else ((), (), ())
-    return sp.coo_array((values, (rows, columns)), (len(given["rows"]), given["columns"]), float)
+    return sparse_from(given) if isinstance(given, dict) else given

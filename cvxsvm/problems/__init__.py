@@ -2,6 +2,7 @@
 
 from cvxsvm.problems.answer import Answer, HasAnswer, Point, as_answer
 from cvxsvm.problems.base import Problem, TwoClassProblem, as_problem
+from cvxsvm.problems.multiclass import MulticlassProblem, SubProblem
 from cvxsvm.problems.nu import NuSVCProblem, NuSVRProblem
 from cvxsvm.problems.one_class import OneClassProblem
 from cvxsvm.problems.standard_form import QP, StandardForm
@@ -22,6 +23,7 @@ __all__ = [
     "QP",
     "Answer",
     "HasAnswer",
+    "MulticlassProblem",
     "NuSVCProblem",
     "NuSVRProblem",
     "OneClassProblem",
@@ -31,6 +33,7 @@ __all__ = [
     "SVCProblem",
     "SVRProblem",
     "StandardForm",
+    "SubProblem",
     "TwoClassProblem",
     "as_answer",
     "as_problem",

@@ -1,14 +1,17 @@
 """What any solver hands in to be judged."""
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
+import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Frozen, Vector, read_only
+from cvxsvm._util.arrays import Frozen, Points, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm._util.validation import as_floats
 from cvxsvm.errors import InvalidProblemError
+from cvxsvm.problems.matching import support_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -39,25 +42,30 @@ class Exact(Frozen):
         return plain(texts | {"bits": self.bits, "tol": self.tol, "f_tol": self.f_tol})
 
 
-PARTS = ("alpha", "coef", "w", "b", "support", "rho", "epsilon")
+PARTS = ("alpha", "coef", "w", "b", "support", "rho", "epsilon", "support_vectors", "decision")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Answer(Reportable, Frozen):
     """A dual answer, a primal one, or both, in scikit-learn's scaling. Every part is optional.
 
-    alpha: the non-negative multiplier of each row (not for regression).
-    coef: the signed multiplier yᵢαᵢ, so that f(x) = Σ coefᵢ k(xᵢ, x) + b.
-    support: row numbers; `alpha` and `coef` then list those rows alone.
-    w: the weights, for a kernel with a finite feature map. It is used as it is.
-    b: the intercept. If missing, the best one is taken and b is not tested.
-    rho: for one-class, −b. For ν-SVC, the margin by which the other parts were divided, which is
-        found from Σα if missing; 0 claims that there is no margin.
-    epsilon: the half-width of the tube that ν-SVR found. If missing, the best one is taken.
-    exact: set by `solve` where the answer needs more digits than floats hold. It counts only while
-        the other parts are its roundings.
-
     NaN and infinite values are accepted here; they never pass a check.
+
+    Args:
+        alpha: the non-negative multiplier of each row (not for regression).
+        coef: the signed multiplier yᵢαᵢ, so that f(x) = Σ coefᵢ k(xᵢ, x) + b.
+        w: the weights, for a kernel with a finite feature map. It is used as it is.
+        b: the intercept. If missing, it is read off `decision`. Without that, the best one is taken
+            and b is not tested.
+        support: row numbers; `alpha` and `coef` then list those rows alone.
+        rho: for one-class, −b. For ν-SVC, the margin by which the other parts were divided, which
+            is found from Σα if missing; 0 claims that there is no margin.
+        epsilon: the half-width of the tube that ν-SVR found. If missing, the best one is taken.
+        support_vectors: those rows by value, in place of `support`. They may have been rounded.
+        decision: f at each training row, by the solver's own prediction code. It can be the whole
+            answer. For a `MulticlassProblem` it has a column for each part.
+        exact: set by `solve` where the answer needs more digits than floats hold. It counts only
+            while the other parts are its roundings.
     """
 
     alpha: Any = None
@@ -67,6 +75,8 @@ class Answer(Reportable, Frozen):
     support: Any = None
     rho: Any = None
     epsilon: Any = None
+    support_vectors: Any = None
+    decision: Any = None
     exact: Exact | None = None
 
     def __post_init__(self) -> None:
@@ -74,20 +84,45 @@ class Answer(Reportable, Frozen):
             raise InvalidProblemError("exact is set by solve and by the readers. Leave it out.")
         for name in PARTS:
             if (value := getattr(self, name)) is not None:
-                read = _number if name in ("b", "rho", "epsilon") else _vector
-                object.__setattr__(self, name, read(value, name))
+                object.__setattr__(self, name, _READERS.get(name, _vector)(value, name))
 
     @property
     def answer(self) -> Answer:
         return self
 
+    @property
+    def has_model(self) -> bool:
+        """Whether it says what f is everywhere, and not only at the training rows."""
+        return not (self.alpha is None and self.coef is None and self.w is None)
+
+    def by_number(self, problem: Any) -> Answer:
+        """This answer with `support` in place of `support_vectors`.
+
+        Args:
+            problem: the problem among whose rows the vectors are to be found.
+        """
+        if (vectors := self.support_vectors) is None:
+            return self
+        if self.coef is None and self.alpha is None:
+            raise InvalidProblemError("support_vectors need their coef or alpha.")
+        name, values = ("alpha", self.alpha) if self.coef is None else ("coef", self.coef)
+        support = support_of(problem, vectors, name, values, self.support)
+        return replace(self, support=support, support_vectors=None)
+
     def on_all_rows(self, problem: Any) -> Vector | None:
-        """The signed coefficient of each row of `problem`, if this has any multipliers."""
+        """The signed coefficient of each row, if this has any multipliers.
+
+        Args:
+            problem: the problem that this answers.
+        """
         n = problem.X.shape[0]
-        if self.alpha is None and self.coef is None and self.w is None:
+        if not self.has_model:
+            more = "judge" if self.decision is None else "bound. Only `check` takes decision alone"
             raise InvalidProblemError(
-                "The answer has no alpha, coef or w, so there is nothing to judge."
+                f"The answer has no alpha, coef or w, so there is nothing to {more}."
             )
+        if self.support_vectors is not None:
+            return self.by_number(problem).on_all_rows(problem)
         coef = None if self.coef is None else self._spread(self.coef, "coef", n)
         if self.alpha is None:
             return coef
@@ -131,16 +166,14 @@ class Answer(Reportable, Frozen):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        return plain(self.parts() | ({"exact": self.exact.to_dict()} if self.exact else {}))
+        parts = {name: _listed(value) for name, value in self.parts().items()}
+        return plain(parts | ({"exact": self.exact.to_dict()} if self.exact else {}))
 
     def title(self) -> str:
         return f"Answer with {', '.join(self.parts()) or 'nothing'}"
 
     def report_rows(self) -> Rows:
-        return [
-            (name, show_vector(value) if np.ndim(value) else f"{value:.10g}")
-            for name, value in self.parts().items()
-        ]
+        return [(name, _shown(value)) for name, value in self.parts().items()]
 
     def parts(self) -> dict[str, Any]:
         parts = {name: getattr(self, name) for name in PARTS}
@@ -210,3 +243,51 @@ def _vector(value: Any, name: str) -> Any:
     if not np.all((np.abs(array) < 2**53) & (array == np.floor(array))):
         raise InvalidProblemError("support must hold whole row numbers, counted from 0.")
     return read_only(array.ravel().astype(np.intp))
+
+
+def _table(value: Any, name: str) -> Points:
+    if sp.issparse(value) and value.ndim == 2 and not np.iscomplexobj(value):
+        table = sp.csr_array(value, dtype=np.float64, copy=True)
+        table.sum_duplicates()
+        return read_only(table)
+    if (table := as_floats(value, name)).ndim != 2 and table.size:
+        raise InvalidProblemError(
+            f"{name} must be a table with one row a vector, but has shape {table.shape}."
+        )
+    return read_only(table if table.ndim == 2 else np.zeros((0, 0)))
+
+
+def _columns(value: Any, name: str) -> Any:
+    array = as_floats(value, name)
+    return read_only(array) if array.ndim == 2 and min(array.shape) > 1 else _vector(array, name)
+
+
+_READERS = {
+    **dict.fromkeys(("b", "rho", "epsilon"), _number),
+    "support_vectors": _table,
+    "decision": _columns,
+}
+
+
+def _shown(value: Any) -> str:
+    if np.ndim(value) == 2:
+        return "{:,} × {:,}".format(*value.shape)
+    return show_vector(value) if np.ndim(value) else f"{value:.10g}"
+
+
+def _listed(value: Any) -> Any:
+    return sparse_document(value) if sp.issparse(value) else value
+
+
+def sparse_document(X: Points) -> dict[str, Any]:
+    """How the JSON formats hold a sparse table: each row as its pairs of column and value."""
+    entries = list(zip(X.indices.tolist(), X.data.tolist(), strict=True))
+    rows = [entries[start:end] for start, end in itertools.pairwise(X.indptr)]
+    return {"columns": X.shape[1], "rows": rows}
+
+
+def sparse_from(document: dict[str, Any]) -> Points:
+    entries = [(i, j, value) for i, row in enumerate(document["rows"]) for j, value in row]
+    rows, columns, values = np.array(entries, float).reshape(-1, 3).T
+    places = _vector(rows, "support"), _vector(columns, "support")
+    return sp.coo_array((values, places), (len(document["rows"]), int(document["columns"])))

@@ -1,6 +1,7 @@
 """Reading the arguments that the models share: labels, weights, kernel and options."""
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -8,24 +9,97 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from cvxsvm._util.arrays import Points, Vector, read_only
+from cvxsvm._util.arrays import Points, Vector, read_only, squared_norms
 from cvxsvm._util.limits import LARGEST_VALUE
 from cvxsvm._util.validation import as_number, as_vector, one_per_row, read_option
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.kernels import RBF, FromFunction, Kernel, Linear, Polynomial, Precomputed
+from cvxsvm.kernels import (
+    RBF,
+    Constant,
+    FromFunction,
+    Kernel,
+    Linear,
+    Polynomial,
+    Precomputed,
+    Sigmoid,
+)
+
+KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # In LIBSVM's numbering.
+# With scikit-learn's defaults.
+KERNEL_PARAMETERS: dict[str, Any] = {"gamma": "scale", "degree": 3, "coef0": 0.0}
 
 
-def read_kernel(kernel: Any, X: Points) -> Kernel:
-    if isinstance(kernel, Kernel):
-        return kernel
+class _Default(str):
+    """A name that the caller did not type."""
+
+
+LINEAR: Any = _Default("linear")
+
+
+def read_kernel(
+    kernel: Any, X: Points, gamma: Any = "scale", degree: Any = 3, coef0: Any = 0.0
+) -> Kernel:
+    """As in scikit-learn, a kernel that is named takes the parameters that it has a use for."""
     if isinstance(kernel, type):
         raise InvalidProblemError(f"kernel must be an instance: write {kernel.__name__}(...).")
-    if callable(kernel):
-        return FromFunction(kernel)
-    name = read_option(kernel, "kernel", ("linear", "rbf", "poly", "precomputed"))
-    if name in ("linear", "precomputed"):
-        return Linear() if name == "linear" else Precomputed()
-    return RBF(scale_gamma(X)) if name == "rbf" else Polynomial(3, scale_gamma(X), 0.0)
+    if kernel is not LINEAR and not callable(kernel):
+        name = read_option(kernel, "kernel", KERNEL_NAMES)
+        uses_gamma = name not in ("linear", "precomputed")
+        return named_kernel(name, resolved_gamma(gamma, X) if uses_gamma else None, degree, coef0)
+    for (name, default), value in zip(
+        KERNEL_PARAMETERS.items(), (gamma, degree, coef0), strict=True
+    ):
+        if not np.array_equal(value, default):
+            cause = "The default kernel is linear" if kernel is LINEAR else "This one has its own"
+            example = "rbf" if name == "gamma" else "poly"
+            raise InvalidProblemError(
+                f'{name} goes with the name of a kernel, as in kernel="{example}". {cause}.'
+            )
+    if kernel is LINEAR:
+        return Linear()
+    return kernel if isinstance(kernel, Kernel) else FromFunction(kernel)
+
+
+def named_kernel(name: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:
+    """The kernel that LIBSVM and scikit-learn mean by this name and these numbers."""
+    name = read_option(name, "kernel", KERNEL_NAMES)
+    if (name == "poly" and degree == 0) or (name == "rbf" and gamma == 0):
+        return Constant(1.0)
+    if name == "poly":
+        return Polynomial(degree, gamma, coef0)
+    if name == "sigmoid":
+        return Sigmoid(gamma, coef0)
+    if name == "rbf":
+        return RBF(gamma)
+    return Linear() if name == "linear" else Precomputed()
+
+
+def with_parameters(kernel: Kernel, X: Points, **parameters: Any) -> Kernel:
+    """The same kernel with another gamma, degree or coef0."""
+    for name in parameters:
+        if not hasattr(kernel, name):
+            raise InvalidProblemError(f"{kernel!r} has no {name}. Give kernel= too.")
+    if "gamma" in parameters:
+        parameters["gamma"] = resolved_gamma(parameters["gamma"], X)
+    return dataclasses.replace(kernel, **parameters)  # type: ignore[type-var]
+
+
+def resolved_gamma(gamma: Any, X: Points, weights: Vector | None = None) -> Any:
+    """The number that "auto" or "scale" stands for. In the variance, rows count by weight."""
+    if not isinstance(gamma, str):
+        return gamma
+    d = X.shape[1]
+    if read_option(gamma, "gamma", ("scale", "auto")) == "auto":
+        return 1 / d
+    if weights is None or np.ptp(weights) == 0:
+        return scale_gamma(X)
+    shares = weights / (weights.sum() * d)
+    mean = shares @ X.sum(axis=1)
+    if isinstance(X, np.ndarray):
+        variance = shares @ squared_norms(X - mean)
+    else:
+        variance = shares @ squared_norms(X) - mean**2
+    return float(1 / (d * variance)) if variance > 0 else 1.0
 
 
 def scale_gamma(X: Points) -> float:
@@ -85,8 +159,7 @@ def read_labels(y: Any, n: int) -> tuple[NDArray[Any], NDArray[Any], Vector]:
         cure = (
             "Add rows of the other class, or use OneClassProblem."
             if classes.size == 1
-            else "For several classes use cvxsvm.estimators.ReferenceSVC; for a continuous y, "
-            "SVRProblem."
+            else "For several classes use MulticlassProblem; for a continuous y, SVRProblem."
         )
         noun = "class" if classes.size == 1 else "classes"
         raise InvalidProblemError(f"y has {classes.size} {noun} ({listed}), not two. {cure}")
@@ -111,3 +184,10 @@ def class_weights(class_weight: Any, classes: NDArray[Any], counts: Any) -> list
     numbers = [as_number(it, f"class_weight[{k!r}]") for k, it in zip(labels, weights, strict=True)]
     pairs = zip(weights, numbers, strict=True)
     return [it if isinstance(it, Fraction) else Fraction(number) for it, number in pairs]
+
+
+def known_weights(class_weight: Any, order: Sequence[Any]) -> Any:
+    """The libraries ignore a weight for a class that does not occur, once all others have one."""
+    if isinstance(class_weight, Mapping) and all(label in class_weight for label in order):
+        return {label: class_weight[label] for label in order}
+    return class_weight

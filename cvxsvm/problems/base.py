@@ -18,7 +18,13 @@ from cvxsvm.arithmetic.precise import exact_product
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
 from cvxsvm.problems.answer import Answer, Exact, Point, agree
-from cvxsvm.problems.arguments import read_kernel, read_labels, read_weights
+from cvxsvm.problems.arguments import (
+    KERNEL_PARAMETERS,
+    read_kernel,
+    read_labels,
+    read_weights,
+    with_parameters,
+)
 from cvxsvm.problems.gram import Gram
 from cvxsvm.problems.losses import LOSSES, Loss
 from cvxsvm.problems.standard_form import StandardForm
@@ -40,20 +46,13 @@ class Textbook:
     loss: Loss | None = None  # ℓ, unless it is the one of `LOSSES` that the problem names.
 
 
-class Problem(Reportable, Frozen):
-    """An SVM problem: validated once, then frozen. Each argument is kept as an attribute."""
+class OnRows(Reportable, Frozen):
+    """Rows with their kernel and their weights: validated once, then frozen."""
 
-    name: str
     y: Any = None
-    signs: Vector  # ±1 for each row. Regression has none.
     sample_weight: Vector
-    loss = "hinge"
-    intercept = "free"
-    intercept_scaling = 1.0
-    variable = ""  # The part of an answer that it has beside b: "rho" or "epsilon".
-    divides = False  # Whether answers are divided by a margin that is a variable.
-    form: StandardForm
     _gram: Gram
+    _frozen = False
 
     @property
     def X(self) -> Points:
@@ -63,11 +62,79 @@ class Problem(Reportable, Frozen):
     def kernel(self) -> Kernel:
         return self._gram.kernel
 
-    def _read_rows(self, X: Any, kernel: Any, sample_weight: Any) -> None:
+    @property
+    def gamma(self) -> float | None:
+        return getattr(self.kernel, "gamma", None)
+
+    @property
+    def degree(self) -> int | None:
+        return getattr(self.kernel, "degree", None)
+
+    @property
+    def coef0(self) -> float | None:
+        return getattr(self.kernel, "coef0", None)
+
+    def _read_rows(self, X: Any, kernel: Any, sample_weight: Any, *parameters: Any) -> None:
+        """`parameters` are gamma, degree and coef0."""
         if not isinstance(X, Gram):  # `replace` hands one on, so that it is not tested again.
             points = as_points(X)
-            X = Gram.of(read_kernel(kernel, points), points, column_names(X))
+            X = self._bound(read_kernel(kernel, points, *parameters), points, column_names(X))
         self._gram, self.sample_weight = X, read_weights(sample_weight, X.size)
+
+    _bound = staticmethod(Gram.of)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._frozen:
+            raise FrozenInstanceError(f"A problem cannot be changed; use replace({name}=...).")
+        super().__setattr__(name, value)
+
+    def arguments(self) -> dict[str, Any]:
+        """The keyword arguments that build this problem again. The kernel holds its own."""
+        names = inspect.signature(type(self)).parameters
+        return {name: getattr(self, name) for name in names if name not in KERNEL_PARAMETERS}
+
+    def replace(self, **changes: Any) -> Self:
+        """A new problem with some arguments changed. A resolved gamma stays as it is.
+
+        Args:
+            changes: any arguments of the problem's constructor.
+        """
+        gram, arguments = self._gram, self.arguments()
+        parameters = {name: changes.pop(name) for name in KERNEL_PARAMETERS if name in changes}
+        if parameters or "kernel" in changes:
+            X = as_points(changes["X"]) if "X" in changes else gram.X
+            changes["kernel"] = (
+                read_kernel(changes["kernel"], X, **parameters)
+                if "kernel" in changes
+                else with_parameters(gram.kernel, X, **parameters)
+            )
+        if "X" not in changes:
+            same = "kernel" not in changes
+            changes["X"] = gram if same else self._bound(changes["kernel"], gram.X, gram.names)
+        elif np.all(self.sample_weight == 1):  # No weights suit any number of rows.
+            arguments["sample_weight"] = None
+        return type(self)(**arguments | changes)
+
+    def new_points(self, X: Any) -> Points:
+        """Check points at which a model is to be evaluated.
+
+        Args:
+            X: the points, one a row.
+        """
+        return self._gram.new_points(X)
+
+
+class Problem(OnRows):
+    """An SVM problem. Each argument is kept as an attribute."""
+
+    name: str
+    signs: Vector  # ±1 for each row. Regression has none.
+    loss = "hinge"
+    intercept = "free"
+    intercept_scaling = 1.0
+    variable = ""  # The part of an answer that it has beside b: "rho" or "epsilon".
+    divides = False  # Whether answers are divided by a margin that is a variable.
+    form: StandardForm
 
     def _read_loss_and_intercept(self, loss: Any, intercept: Any, scaling: Any) -> dict[str, Any]:
         """Returns them as arguments of `StandardForm`."""
@@ -102,6 +169,7 @@ class Problem(Reportable, Frozen):
             regression=len(sides) == 2,
             **form,
         )
+        self._frozen = True
 
     def to_point(self, answer: Answer | Exact) -> Point:
         """The way to the standard form."""
@@ -141,24 +209,6 @@ class Problem(Reportable, Frozen):
         asked = point.b / self.intercept_scaling**2 if self.intercept == "penalized" else 0.0
         return abs(point.coef.sum() - asked)
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        if "form" in self.__dict__:
-            raise FrozenInstanceError(f"A problem cannot be changed; use replace({name}=...).")
-        super().__setattr__(name, value)
-
-    def arguments(self) -> dict[str, Any]:
-        """The keyword arguments that build this problem again."""
-        names = inspect.signature(type(self)).parameters
-        return {name: getattr(self, name) for name in names}
-
-    def replace(self, **changes: Any) -> Self:
-        """A new problem with some arguments changed. A resolved gamma stays as it is."""
-        if "X" not in changes:
-            gram = changes["X"] = self._gram
-            if "kernel" in changes:
-                changes["X"] = Gram.of(read_kernel(changes["kernel"], gram.X), gram.X, gram.names)
-        return type(self)(**self.arguments() | changes)
-
     @property
     def caps(self) -> Vector:
         """Cᵢ for each row: C times the row's weight and its class's weight."""
@@ -175,10 +225,6 @@ class Problem(Reportable, Frozen):
             if self._gram.given
             else self.kernel(self.X, self.X)
         )
-
-    def new_points(self, X: Any) -> Points:
-        """Check points at which a model is to be evaluated."""
-        return self._gram.new_points(X)
 
     def baseline(self, Z: Points) -> Ball:
         """What the model takes off g + b at these points, to give f."""
@@ -239,9 +285,11 @@ class TwoClassProblem(Problem):
 def as_problem(value: Any, *, convex: bool = True) -> Problem:
     if not isinstance(value, Problem):
         hint = " A changed formulation is proved by solve, and its answers judged by check."
+        parts = " Give the problem of one of its `parts`."
         raise InvalidProblemError(
             f"Expected a problem such as SVCProblem(X, y), not {type(value).__name__}."
             + hint * getattr(value, "changed", False)
+            + parts * isinstance(value, OnRows)
         )
     if convex and value.form.gram.refusal:
         raise InvalidProblemError(value.form.gram.refusal)

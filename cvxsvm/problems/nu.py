@@ -15,7 +15,7 @@ from cvxsvm._util.validation import as_number
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF, exact_sum
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems.answer import Answer, Exact, Point
-from cvxsvm.problems.arguments import read_nu
+from cvxsvm.problems.arguments import LINEAR, read_nu
 from cvxsvm.problems.base import Textbook, TwoClassProblem
 from cvxsvm.problems.svr import RegressionProblem
 
@@ -31,10 +31,19 @@ class NuSVCProblem(TwoClassProblem):
     divides = True
 
     def __init__(
-        self, X: Any, y: Any, *, nu: float = 0.5, kernel: Any = "linear", sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        *,
+        nu: float = 0.5,
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        sample_weight: Any = None,
     ) -> None:
         self.nu = read_nu(nu)
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self._read_labels(y)
         masses = [exact_sum(self.sample_weight[self.signs == sign]) for sign in (-1, 1)]
         limit = 2 * min(masses) / sum(masses)
@@ -89,12 +98,15 @@ class NuSVRProblem(RegressionProblem):
         *,
         nu: float = 0.5,
         C: float = 1.0,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
     ) -> None:
         self.nu = read_nu(nu)
         self.C = as_number(C, "C")
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         half = Fraction(self.nu) * Fraction(self.C) * exact_sum(self.sample_weight) / 2
         self._state_tube(y, exact_rhs=(half, -half))
 

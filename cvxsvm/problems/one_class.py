@@ -12,7 +12,7 @@ from cvxsvm._util.arrays import Vector
 from cvxsvm.arithmetic.ball import exact_sum
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems.answer import Answer, Exact, Point, agree
-from cvxsvm.problems.arguments import read_nu
+from cvxsvm.problems.arguments import LINEAR, read_nu
 from cvxsvm.problems.base import Problem, Textbook
 
 
@@ -25,10 +25,18 @@ class OneClassProblem(Problem):
     name, variable = "one-class SVM", "rho"
 
     def __init__(
-        self, X: Any, *, nu: float = 0.5, kernel: Any = "linear", sample_weight: Any = None
+        self,
+        X: Any,
+        *,
+        nu: float = 0.5,
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        sample_weight: Any = None,
     ) -> None:
         self.nu = read_nu(nu)
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self.signs = np.ones(self._gram.size)
         self._state([(1.0, 0.0)], exact_rhs=(Fraction(self.nu) * exact_sum(self.sample_weight),))
 

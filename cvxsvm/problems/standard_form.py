@@ -59,7 +59,7 @@ class QP:
         return self.loss == HARD_MARGIN
 
     def residuals(self, g: Vector | float, offsets: Vector) -> Vector:
-        return self.targets - self.signs * g - offsets @ self.A
+        return self.targets - self.signs * g - np.dot(offsets, self.A)
 
     def breakpoints(self, g: Vector) -> Vector:
         """τⱼ, the offset at which rⱼ = sⱼ(τⱼ − θ) changes sign."""

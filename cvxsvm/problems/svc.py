@@ -10,7 +10,7 @@ import numpy as np
 from cvxsvm._util.arrays import Vector
 from cvxsvm._util.validation import as_number
 from cvxsvm.problems.answer import Point
-from cvxsvm.problems.arguments import class_weights
+from cvxsvm.problems.arguments import LINEAR, class_weights
 from cvxsvm.problems.base import Textbook, TwoClassProblem
 from cvxsvm.problems.losses import HARD_MARGIN
 
@@ -31,7 +31,10 @@ class SVCProblem(TwoClassProblem):
         y: Any,
         *,
         C: float = 1.0,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
         class_weight: Any = None,
         loss: str = "hinge",
@@ -40,7 +43,7 @@ class SVCProblem(TwoClassProblem):
     ) -> None:
         self.C = as_number(C, "C", infinite=True)
         form = self._read_loss_and_intercept(loss, intercept, intercept_scaling)
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self._read_labels(y)
         counts = np.bincount(self.signs > 0)
         self.class_factors = tuple(class_weights(class_weight, self.classes, counts))

@@ -7,6 +7,7 @@ import numpy as np
 from cvxsvm._util.arrays import Vector
 from cvxsvm._util.validation import as_number, as_vector
 from cvxsvm.problems.answer import Point
+from cvxsvm.problems.arguments import LINEAR
 from cvxsvm.problems.base import Problem, Textbook
 
 
@@ -35,7 +36,10 @@ class SVRProblem(RegressionProblem):
         *,
         C: float = 1.0,
         epsilon: float = 0.1,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
         loss: str = "hinge",
         intercept: str = "free",
@@ -44,7 +48,7 @@ class SVRProblem(RegressionProblem):
         self.C = as_number(C, "C")
         self.epsilon = as_number(epsilon, "epsilon", zero=True)
         form = self._read_loss_and_intercept(loss, intercept, intercept_scaling)
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self._state_tube(y, epsilon=self.epsilon, **form)
 
     def textbook(self, point: Point, f: Vector) -> Textbook:

@@ -8,6 +8,7 @@ import numpy as np
 from cvxsvm._util.arrays import Vector
 from cvxsvm._util.validation import as_number
 from cvxsvm.problems import Point, TwoClassProblem
+from cvxsvm.problems.arguments import LINEAR
 from cvxsvm.problems.base import Textbook
 
 
@@ -26,14 +27,17 @@ class LeastSquaresProblem(TwoClassProblem):
         y: Any,
         *,
         C: float = 1.0,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
         intercept: str = "free",
         intercept_scaling: float = 1.0,
     ) -> None:
         self.C = as_number(C, "C")
         form = self._read_loss_and_intercept("squared_hinge", intercept, intercept_scaling)
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self._read_labels(y)
         half = Fraction(self.C) / 2
         self._state([(1.0, self.signs), (-1.0, -self.signs)], (half, half), **form)

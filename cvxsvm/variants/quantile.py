@@ -9,6 +9,7 @@ from cvxsvm._util.arrays import Vector
 from cvxsvm._util.validation import as_number, as_vector
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Point, RegressionProblem
+from cvxsvm.problems.arguments import LINEAR
 from cvxsvm.problems.base import Textbook
 
 
@@ -28,7 +29,10 @@ class QuantileProblem(RegressionProblem):
         *,
         tau: float = 0.5,
         C: float = 1.0,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
         intercept: str = "free",
         intercept_scaling: float = 1.0,
@@ -37,7 +41,7 @@ class QuantileProblem(RegressionProblem):
         if self.tau >= 1:
             raise InvalidProblemError(f"tau is a share of the rows, below 1, not {tau!r}.")
         form = self._read_loss_and_intercept("hinge", intercept, intercept_scaling)
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self.y = as_vector(y, "y", self._gram.size)
         above = Fraction(self.C) * Fraction(self.tau)
         self._state([(1.0, self.y), (-1.0, -self.y)], (Fraction(self.C) - above, above), **form)

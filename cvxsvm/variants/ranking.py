@@ -14,13 +14,21 @@ from cvxsvm.arithmetic.precise import Numbers, Precise, exact
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear
 from cvxsvm.problems import Point, Problem
-from cvxsvm.problems.arguments import read_classes, read_kernel
+from cvxsvm.problems.arguments import LINEAR, read_classes, read_kernel
 from cvxsvm.problems.base import Textbook
 from cvxsvm.problems.gram import Gram
 
 
 def ranking_svm(
-    X: Any, y: Any, *, groups: Any = None, C: float = 1.0, kernel: Any = "linear"
+    X: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    C: float = 1.0,
+    kernel: Any = LINEAR,
+    gamma: float | str = "scale",
+    degree: int = 3,
+    coef0: float = 0.0,
 ) -> RankingProblem:
     """Minimise ½‖w‖² + CΣ ξᵢⱼ subject to f(xᵢ) − f(xⱼ) ≥ 1 − ξᵢⱼ and ξ ≥ 0, wherever yᵢ > yⱼ.
 
@@ -28,7 +36,7 @@ def ranking_svm(
     has one row for each such (i, j), in order of i and then of j. A solution predicts the score f.
     """
     points = as_points(X)
-    n, kernel = points.shape[0], read_kernel(kernel, points)
+    n, kernel = points.shape[0], read_kernel(kernel, points, gamma, degree, coef0)
     if not kernel.positive_semidefinite:
         raise InvalidProblemError("A ranking SVM needs a semidefinite kernel from cvxsvm.kernels.")
     groups = np.zeros(n) if groups is None else read_classes(groups, n)[0]
@@ -59,10 +67,18 @@ class RankingProblem(Problem):
     name, intercept = "ranking SVM", "none"
 
     def __init__(
-        self, X: Any, *, C: float = 1.0, kernel: Any = "linear", sample_weight: Any = None
+        self,
+        X: Any,
+        *,
+        C: float = 1.0,
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        sample_weight: Any = None,
     ) -> None:
         self.C = as_number(C, "C")
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         self.signs = np.ones(self._gram.size)
         self._state([(1.0, 1.0)], (self.C, self.C), exact_rhs=())
 

@@ -18,7 +18,7 @@ from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations import Primal
 from cvxsvm.formulations.feature_map import FeatureMap
 from cvxsvm.formulations.statements import Statement
-from cvxsvm.problems.arguments import class_weights, read_classes, read_kernel, read_weights
+from cvxsvm.problems.arguments import LINEAR, class_weights, read_classes, read_kernel, read_weights
 from cvxsvm.problems.gram import Gram
 
 
@@ -94,7 +94,10 @@ class SeveralClasses(Reportable, Frozen):
         *,
         intercept: str,
         C: float = 1.0,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
         class_weight: Any = None,
         intercept_scaling: float = 1.0,
@@ -102,7 +105,7 @@ class SeveralClasses(Reportable, Frozen):
         self.name, self.C, self.X = name, as_number(C, "C"), as_points(X)
         self.intercept = read_option(intercept, "intercept", ("free", "none", "penalized"))
         self.intercept_scaling = as_number(intercept_scaling, "intercept_scaling")
-        self.kernel = read_kernel(kernel, self.X)
+        self.kernel = read_kernel(kernel, self.X, gamma, degree, coef0)
         self.gram = Gram.of(self.kernel, self.X, column_names(X))
         if self.gram.refusal:
             raise InvalidProblemError(self.gram.refusal)

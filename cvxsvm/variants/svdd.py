@@ -12,6 +12,7 @@ from cvxsvm._util.validation import as_number
 from cvxsvm.arithmetic.ball import Ball, exact_sum
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Point, Problem
+from cvxsvm.problems.arguments import LINEAR
 from cvxsvm.problems.base import Textbook
 from cvxsvm.solution import Solution
 
@@ -32,10 +33,18 @@ class SVDDProblem(Problem):
     name = "SVDD"
 
     def __init__(
-        self, X: Any, *, C: float = 1.0, kernel: Any = "linear", sample_weight: Any = None
+        self,
+        X: Any,
+        *,
+        C: float = 1.0,
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
+        sample_weight: Any = None,
     ) -> None:
         self.C = as_number(C, "C")
-        self._read_rows(X, kernel, sample_weight)
+        self._read_rows(X, kernel, sample_weight, gamma, degree, coef0)
         if not self.kernel.positive_semidefinite:
             raise InvalidProblemError(
                 "SVDD needs k(x, x) at new points, and a kernel that is known to be semidefinite. "
