@@ -1,8 +1,9 @@
 """Kernels: `kernel(A, B)` is the matrix of k(x, z) over the rows of A and of B."""
 
-from cvxsvm.kernels.base import Constant, FromFunction, Kernel, Precomputed, Product, Sum
+from cvxsvm.kernels.base import Constant, Kernel, Precomputed, Product, Sum
 from cvxsvm.kernels.dot_product import Exponential, Sigmoid, Vovk
 from cvxsvm.kernels.fourier import StrongFourier, WeakFourier
+from cvxsvm.kernels.functions import FromFunction
 from cvxsvm.kernels.histogram import ChiSquared, Intersection
 from cvxsvm.kernels.polynomial import Linear, Polynomial
 from cvxsvm.kernels.radial import RBF, Laplacian

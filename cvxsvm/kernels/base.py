@@ -3,7 +3,6 @@
 import math
 import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -225,23 +224,6 @@ class _Given(Kernel):
 
 
 @dataclass(frozen=True)
-class FromFunction(_Given):
-    """A callable that takes two tables of points and returns their matrix of kernel values."""
-
-    function: Callable[[Any, Any], Any]
-
-    def evaluate(self, A: Points, B: Points) -> Matrix:
-        values = self.function(A, B)
-        expected = (A.shape[0], B.shape[0])
-        if np.shape(values) != expected:
-            raise InvalidProblemError(
-                f"The kernel function returned shape {np.shape(values)}, not {expected}. "
-                "k(A, B) must give one value for each pair of a row of A and a row of B."
-            )
-        return np.array(dense(as_points(values, "k(A, B)")))
-
-
-@dataclass(frozen=True)
 class Precomputed(_Given):
     """X is the Gram matrix, and a new point is its row of values against the training rows."""
 
@@ -400,6 +382,8 @@ def _as_part(part: Any) -> Kernel:
     if isinstance(part, numbers.Real):
         return Constant(float(part))
     if callable(part) and not isinstance(part, type):
+        from cvxsvm.kernels.functions import FromFunction  # It builds on this file.
+
         return FromFunction(part)
     raise InvalidProblemError(
         f"A kernel combines with a kernel object, a callable k(A, B) or a positive number, "

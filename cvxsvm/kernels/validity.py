@@ -12,7 +12,8 @@ from cvxsvm._util.limits import require_memory
 from cvxsvm._util.validation import as_points
 from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball, matrix_product, round_up
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.kernels.base import FromFunction, Kernel, Precomputed
+from cvxsvm.kernels.base import Kernel, Precomputed
+from cvxsvm.kernels.functions import FromFunction
 
 _TESTS = {
     "symmetry": "symmetry",
