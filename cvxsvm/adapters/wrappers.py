@@ -15,7 +15,7 @@ from cvxsvm.adapters import layouts
 from cvxsvm.adapters.adapter import Adapter, Inner, Training
 from cvxsvm.adapters.fitted import Fitted, some_rows
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.multiclass import pair_name
+from cvxsvm.problems.multiclass import pair_name
 
 
 def _one_vs_rest(fitted: Fitted, training: Training) -> Iterator[Inner]:
