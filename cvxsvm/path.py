@@ -97,9 +97,7 @@ def solve_path(
             at_C = problem.replace(C=C)
             with Monitor(natural_side(at_C), tol, f_tol, None, False).running() as monitor:
                 require_separable(at_C, monitor)
-                if presolved is None:
-                    presolved = Presolved(at_C)
-                    presolved.cache_kernel_values()
+                presolved = presolved or Presolved(at_C)  # It keeps its kernel values.
                 presolved.take_C(at_C)
                 try:
                     solved[C] = certified(presolved, monitor, _start(presolved, known, C))

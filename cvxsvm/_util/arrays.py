@@ -30,11 +30,6 @@ def submatrix(A: Matrix, rows: Indices, columns: Indices) -> Matrix:
     return block
 
 
-def combine_rows(A: Matrix, rows: Indices, coef: Vector) -> Vector:
-    """coef @ A[rows]. As a sparse row, coef reads just those rows, and copies none."""
-    return (sp.csr_array((coef, rows, [0, rows.size]), shape=(1, len(A))) @ A)[0]
-
-
 def terms_per_row(X: Points) -> int:
     """The length of the longest dot product that a row of X takes part in."""
     return int(np.diff(X.indptr).max(initial=0)) if sp.issparse(X) else X.shape[1]

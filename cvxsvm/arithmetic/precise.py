@@ -3,7 +3,6 @@
 Both live in NumPy arrays of objects, and mix: what is rational stays so until it meets a ball.
 """
 
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +13,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from cvxsvm._util.arrays import Points, dense
+from cvxsvm._util.threads import ForkSafeLock
 from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball, round_up
 from cvxsvm.arithmetic.rational import (
     ZERO,
@@ -28,7 +28,7 @@ type Numbers = Callable[[Any], Precise]  # `exact` or `balls`.
 
 _DIGIT = 16  # Bits. Floats then sum 2²¹ products of two digits exactly.
 _MOST_TERMS = 2 ** (53 - 2 * _DIGIT)
-_LOCK = threading.RLock()
+_LOCK = ForkSafeLock()
 
 
 @contextmanager

@@ -98,8 +98,8 @@ class Certificate(Reportable, Frozen):
 
     @cached_property
     def optimal_set(self) -> OptimalSet:
-        """By the better of the two bounds on w. With more bits the gap's is good enough."""
-        bound = None if self.bits else self.local_bound
+        """By the better of the two bounds on w."""
+        bound = self.local_bound
         is_better = bound is not None and bound.radius < self.by_gap.radius
         return replace(self.by_gap, radius=bound.radius) if bound and is_better else self.by_gap
 

@@ -11,6 +11,7 @@ from cvxsvm._util.arrays import (
     terms_per_row,
     used_columns,
 )
+from cvxsvm._util.threads import in_parallel
 from cvxsvm.arithmetic.ball import Ball, gamma_n, matrix_product, round_up
 from cvxsvm.arithmetic.precise import (
     Numbers,
@@ -33,16 +34,16 @@ _PRECISE_TILE = 512  # 50 MB of balls. Smaller tiles would convert each point mo
 
 
 def enclose_block(gram: Gram, rows: Indices) -> tuple[Matrix, float]:
-    """K on these rows, and a bound on the spectral norm of the error of either of its triangles."""
+    """K on these rows up to the diagonal, and a bound on the spectral norm of its error."""
     if gram.given is not None:
         return gram.block(rows, rows), float(round_up(rows.size * gram.given.error))
     tiles = tiles_of(gram.kernel, X := gram.X[rows])
-    K, sums = np.empty((rows.size, rows.size)), np.zeros(rows.size)
-    for top in range(0, rows.size, TILE):
-        strip = tiles.enclose(tiles.left(X[top : top + TILE]), tiles.right)
-        K[top : top + TILE] = strip.mid
-        sums[top : top + TILE] += strip.radius.sum(axis=1)
-        sums += strip.radius.sum(axis=0)
+    K, sums = np.zeros((rows.size, rows.size)), np.zeros(rows.size)
+    for end in range(TILE, rows.size + TILE, TILE):
+        strip = tiles.enclose(tiles.left(X[end - TILE : end]), tiles.right[:end])
+        K[end - TILE : end, :end] = strip.mid
+        sums[end - TILE : end] += strip.radius.sum(axis=1)
+        sums[:end] += strip.radius.sum(axis=0)
     return K, float(round_up(sums.max()))
 
 
@@ -64,12 +65,15 @@ def expand(gram: Gram, coef: Vector, Z: Points | None = None, error: float = 0.0
     tiles, starts = tiles_of(gram.kernel, gram.X[support]), range(0, support.size, TILE)
     columns = [(tiles.right[it : it + TILE], coef[support[it : it + TILE]]) for it in starts]
     per_term = gamma_n(min(support.size, TILE) + len(starts)) + error
-    for top in range(0, values.size, TILE):
+
+    def fill(top: int) -> None:
         left = tiles.left(points[top : top + TILE])
         for right, weights in columns:
             value, bound = tiles.product(left, right, weights, per_term)
             values[top : top + TILE] += value
             errors[top : top + TILE] += bound
+
+    in_parallel(fill, range(0, values.size, TILE))
     return Ball(values, round_up(errors))
 
 

@@ -1,11 +1,12 @@
 """The one file that knows OSQP and Clarabel."""
 
 import copy
-import threading
+import signal
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,9 +17,9 @@ import osqp
 import scipy.sparse as sp
 from cvxpy.reductions.solution import Solution as CvxpyResult
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
-from threadpoolctl import ThreadpoolController
 
 from cvxsvm._util.arrays import Indices, Vector, dense
+from cvxsvm._util.threads import ForkSafeLock, one_blas_thread
 from cvxsvm.errors import InvalidProblemError
 
 DIVERGED = 1e100  # An iterate with a larger entry is of no use.
@@ -35,23 +36,25 @@ _OSQP_SETTINGS = {
     "eps_dual_inf": 1e-12,
     "verbose": False,
 }
-_LOCK = threading.RLock()
+# Without scaling, tests or changes of ρ. A ρ from 0.1 to 1 does about as well, on either statement.
+_FIXED_STEPS = {
+    "scaling": 0,
+    "adaptive_rho": 0,
+    "check_termination": 0,
+    "rho": 0.4,
+    "max_iter": 30,
+}
+_lock = ForkSafeLock()
 
 
 @contextmanager
 def exclusive() -> Iterator[None]:
-    """One solve at a time in this process, on one BLAS thread.
+    """One solve at a time in this process, with BLAS on one thread.
 
     OSQP keeps the SIGINT handler it displaces in a single global, so overlapping solves lose it.
-    NumPy and SciPy each bring a pool of threads, and the two slow each other tenfold.
     """
-    with _LOCK, _thread_pools().limit(limits=1, user_api="blas"):
+    with _lock, one_blas_thread():
         yield
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +68,24 @@ class Compiled:
     invert: Callable[[Any], CvxpyResult]
     places: dict[int, Indices]  # Of each variable and multiplier, in OSQP's x followed by its y.
     constant: float = 0.0  # Of the objective.
+    is_template: bool = False  # Whether other programmes share its P and A.
+
+    def entries(self) -> tuple[Vector, Vector, Vector, Vector]:
+        """Those of P, of A, of q and of u."""
+        i, j, k = accumulate([self.P.data.size, self.A.data.size, self.A.shape[1]])
+        return self.numbers[:i], self.numbers[i:j], self.numbers[j:k], self.numbers[k:]
+
+    def point(self, values: dict[int, Any]) -> Vector:
+        """x and then y, from values of variables and multipliers by their CVXPY ids."""
+        point = np.zeros(sum(self.A.shape))
+        for key, value in values.items():
+            point[self.places[key][: np.size(value)]] = value
+        return point
 
     def matrices(self) -> tuple[sp.csc_matrix, Vector, sp.csc_matrix, Vector]:
         """P's upper triangle, q, A and u."""
         P, A = copy.copy(self.P), copy.copy(self.A)
-        P.data, A.data, q, upper = np.split(self.numbers, np.cumsum([P.nnz, A.nnz, A.shape[1]]))
+        P.data, A.data, q, upper = self.entries()
         return P, q, A, upper
 
     def cones(self) -> list[Any]:
@@ -97,7 +113,7 @@ def linear_cones(equalities: int, rows: int) -> list[Any]:
 # into the variables.
 def _compile(problem: cp.Problem, solver: str) -> Any:
     if not problem.is_mixed_integer():
-        with _LOCK:
+        with _lock:
             data, chain, inverse = problem.get_problem_data(solver, ignore_dpp=True, solver_opts={})
         if not data["param_prob"].is_mixed_integer():  # Compiling can bring in integers too.
             return data, chain, inverse
@@ -141,14 +157,9 @@ def run_osqp(
     seconds: float,
     start: dict[int, Any] | None = None,
 ) -> Any:
-    """OSQP's last iterate, whatever its status says. None if it could not start.
-
-    `start` has values of variables and multipliers of constraints, by their CVXPY ids.
-    """
-    point = np.zeros(sum(compiled.A.shape)) if start else None
-    for key, value in (start or {}).items():
-        point[compiled.places[key][: np.size(value)]] = value  # type: ignore[index]
+    """OSQP's last iterate, whatever its status says. None if it could not start."""
     data = (*compiled.matrices(), compiled.equalities)
+    point = compiled.point(start) if start else None
     return next(osqp_runs(*data, [(accuracy, iterations)], lambda: seconds, point), None)
 
 
@@ -163,9 +174,7 @@ def osqp_runs(
     start: Vector | None = None,
 ) -> Iterator[Any]:
     """Each run has an accuracy and a number of iterations, and goes on from the one before."""
-    if not np.all(np.abs(upper[:equalities]) < _OSQP_INFINITY):
-        return
-    lower, solver = np.where(np.arange(upper.size) < equalities, upper, -np.inf), None
+    solver = None
     for accuracy, iterations in runs:
         limits = {
             "eps_abs": accuracy,
@@ -173,21 +182,65 @@ def osqp_runs(
             "max_iter": iterations,
             "time_limit": min(seconds(), 1e10),  # Its own stand-in for none.
         }
-        with _LOCK:
-            if solver is not None:
-                solver.update_settings(**limits)
-            else:
-                solver = osqp.OSQP(algebra="builtin")
-                try:
-                    solver.setup(P, q, A, lower, upper, **_OSQP_SETTINGS, **limits)
-                except osqp.OSQPException:
-                    return
-                if start is not None:
-                    solver.warm_start(start[: q.size], start[q.size :])
+        if solver is not None:
+            solver.update_settings(**limits)
+        elif (solver := _set_up(P, q, A, upper, equalities, limits)) is None:
+            return
+        elif start is not None:
+            solver.warm_start(start[: q.size], start[q.size :])
+        yield _solve(solver)
+
+
+class Workspaces:
+    """For many programmes from the same few templates, each with curvature near 1.
+
+    Setting OSQP up takes five times as long as giving it new numbers.
+    """
+
+    def __init__(self) -> None:
+        self._solvers: dict[int, tuple[Any, sp.csc_matrix]] = {}
+
+    def run(self, compiled: Compiled, start: dict[int, Any]) -> Any:
+        """As `run_osqp`, for a fixed number of iterations."""
+        P, A, q, upper = compiled.entries()
+        if (lower := _lower(upper, compiled.equalities)) is None:
+            return None
+        if solver := self._solvers.get(id(compiled.P), (None,))[0]:
+            solver.update(Px=P, Ax=A, q=q, l=lower, u=upper)
+        elif not (solver := _set_up(*compiled.matrices(), compiled.equalities, _FIXED_STEPS)):
+            return None
+        elif compiled.is_template:
+            self._solvers[id(compiled.P)] = solver, compiled.P  # Which keeps its id from reuse.
+        point = compiled.point(start)
+        solver.warm_start(point[: q.size], point[q.size :])
+        return _solve(solver)
+
+
+def _lower(upper: Vector, equalities: int) -> Vector | None:
+    lower = np.full(upper.size, -np.inf)
+    lower[:equalities] = upper[:equalities]
+    return lower if np.all(np.abs(lower[:equalities]) < _OSQP_INFINITY) else None
+
+
+def _set_up(P: Any, q: Vector, A: Any, upper: Vector, equalities: int, settings: Any) -> Any:
+    if (lower := _lower(upper, equalities)) is None:
+        return None
+    solver = osqp.OSQP(algebra="builtin")
+    try:
+        solver.setup(P, q, A, lower, upper, **_OSQP_SETTINGS | settings)
+    except osqp.OSQPException:
+        return None
+    return solver
+
+
+def _solve(solver: Any) -> Any:
+    while True:
+        with _lock:
             result = solver.solve(raise_error=False)
-        if result.info.status_val == osqp.SolverStatus.OSQP_SIGINT:  # OSQP catches Ctrl-C itself.
-            raise KeyboardInterrupt
-        yield result
+        if result.info.status_val != osqp.SolverStatus.OSQP_SIGINT:
+            return result
+        # OSQP catches Ctrl-C itself. Pass it on, and go on if the program's handler lets us.
+        signal.raise_signal(signal.SIGINT)
 
 
 def compile_for_clarabel(

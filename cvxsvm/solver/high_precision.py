@@ -77,11 +77,9 @@ class HighPrecision:
                 feasible_near(form, certificate.multipliers),
                 np.nan_to_num(certificate.pair.offsets),
             )
-            # Only its residuals are wanted, so only the rows on the margin get more bits.
-            answer = answer_of(
-                self._problem, z, rationals(offsets), bits=_REFINEMENT_BITS, tol=np.inf, f_tol=None
-            )
-            self._best = replace(self._best, answer=answer)
+            # The answer may be good enough, and only the bounds on its rounding too wide.
+            self._best = self._solution(z, rationals(offsets), _REFINEMENT_BITS)
+            yield self._best
         for _ in range(_MOST_CORRECTIONS):
             with self._monitor.stage("more bits"):
                 corrected = self._corrected()

@@ -22,6 +22,9 @@ class Iterate:
     g: Any  # ⟨w, φⱼ⟩ for each constraint.
     offsets: Vector
 
+    def copy(self) -> Iterate:
+        return Iterate(self.a.copy(), self.w.copy(), self.g.copy(), self.offsets.copy())
+
     def moved(self, change: Iterate, t: float) -> Iterate:
         return Iterate(
             self.a + t * change.a,
@@ -90,5 +93,8 @@ def _shifted(a: Vector, signs: Vector, U: Vector, total: float) -> Vector:
 
     if a.size == 0 or signs @ a == total:
         return a
+    # Most often the shift is too small to reach a bound.
+    if ((shifted := a + (total - signs @ a) / a.size * signs) >= 0).all() and (shifted <= U).all():
+        return shifted
     kinks = np.concatenate([-signs * a, signs * (U - a)])
     return moved(piecewise_linear_root(lambda step: signs @ moved(step) - total, kinks))

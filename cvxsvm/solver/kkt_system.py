@@ -15,7 +15,7 @@ import scipy.sparse as sp
 import scipy.sparse.linalg
 from scipy.linalg import blas, lapack
 
-from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense
+from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense, submatrix
 from cvxsvm._util.limits import require_memory
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.problems import QP
@@ -27,7 +27,8 @@ _MOST_FACTORED = 12_000  # Beyond this many unknowns, conjugate gradients stand 
 _ITERATION = {"rtol": 1e-13, "maxiter": 500}  # Of those. The next Newton step mends what is left.
 _MOST_DENSE = 10**7  # Values of sparse features that are made dense: 80 MB.
 _LOST_PIVOT = 1e-11  # A pivot this far below its diagonal entry has under five digits left.
-_LEAST_REUSED, _MOST_CHANGED = 200, 1 / 4  # A smaller or more changed factor is cheaper made anew.
+_LEAST_REUSED, _MOST_CHANGED = 200, 1 / 3  # A smaller or more changed factor is cheaper made anew.
+_FEW_COLUMNS = 3  # BLAS solves so few faster one by one, since it then does not copy the factor.
 _RIDGES = 1e-15, 1e-13, 1e-11, 1e-8  # Tried in turn: rounding can leave K slightly indefinite.
 
 Step = tuple[Vector, Vector, Vector]
@@ -117,15 +118,23 @@ class KernelSystems:
         if free.size > (_MOST_FACTORED_FEATURES if explicit else _MOST_FACTORED):
             return _iterative_solver(self._space.part(free), self._ridge[free])
         if self._base.size >= _LEAST_REUSED:
-            changed = np.setxor1d(free, self._base, assume_unique=True)
-            if changed.size <= _MOST_CHANGED * self._base.size:
+            differs = self._place_in_base >= 0
+            differs[free] ^= True
+            changed = np.flatnonzero(differs)
+            new = changed[self._place_in_borders[changed] < 0]
+            if self._border_count + new.size <= len(self._V):
+                if new.size:
+                    self._add_borders(new)
                 return self._bordered(free, changed)
         self._factor(free)
         return lambda right: self._backward(self._forward(right))
 
     def _factor(self, free: Indices) -> None:
         require_memory(12 * free.size**2, f"Refining {free.size:,} free rows", "Use fewer rows.")
-        self._base, self._borders = free, dict[int, Vector]()
+        self._base, self._border_count, most = free, 0, int(_MOST_CHANGED * free.size)
+        self._place_in_base, self._place_in_borders = np.full((2, self._ridge.size), -1)
+        self._place_in_base[free] = np.arange(free.size)
+        self._V, self._VV = np.empty((most, free.size)), np.empty((most, most))  # Vᵀ, and VᵀV.
         for rounding in _RIDGES:
             self._L = M = self._space.block(free)
             M.flat[:: free.size + 1] += np.maximum(self._ridge[free], rounding * M.diagonal())
@@ -135,35 +144,48 @@ class KernelSystems:
         raise np.linalg.LinAlgError("The kernel block has no Cholesky factor.")
 
     def _forward(self, right: Matrix) -> Matrix:
-        return blas.dtrsm(1.0, self._L, right, lower=True)
+        return self._triangular(right, transposed=False)
 
     def _backward(self, right: Matrix) -> Matrix:
-        return blas.dtrsm(1.0, self._L, right, lower=True, trans_a=True)
+        return self._triangular(right, transposed=True)
+
+    def _triangular(self, right: Matrix, *, transposed: bool) -> Matrix:
+        if right.shape[1] > _FEW_COLUMNS:
+            return blas.dtrsm(1.0, self._L, right, lower=True, trans_a=transposed)
+        return np.array([blas.dtrsv(self._L, it, lower=True, trans=transposed) for it in right.T]).T
+
+    def _add_borders(self, new: Indices) -> None:
+        has_left = self._place_in_base[new] >= 0
+        borders = np.zeros((new.size, self._base.size))
+        borders[has_left, self._place_in_base[new[has_left]]] = 1.0
+        if (joined := new[~has_left]).size:
+            borders[~has_left] = self._space.block(joined, self._base)
+        start, end = self._border_count, self._border_count + new.size
+        self._V[start:end] = self._forward(borders.T).T
+        self._VV[start:end, :end] = self._V[start:end] @ self._V[:end].T
+        self._VV[:start, start:end] = self._VV[start:end, :start].T
+        self._place_in_borders[new], self._border_count = np.arange(start, end), end
 
     def _bordered(self, free: Indices, changed: Indices) -> Solve:
-        base = self._base
-        if new := [j for j in changed.tolist() if j not in self._borders]:
-            rows = np.array(new)
-            units = rows[:, None] == base
-            borders = np.where(units.any(axis=1)[:, None], units, self._space.block(rows, base))
-            self._borders.update(zip(new, self._forward(borders.T).T, strict=True))
-        V = np.array([self._borders[j] for j in changed.tolist()]).reshape(-1, base.size).T
-        has_joined, stays = np.isin(changed, free), np.isin(free, base)
-        joined, places = changed[has_joined], np.searchsorted(base, free[stays])
-        schur = -V.T @ V
-        own = self._space.block(joined) + np.diag(self._ridge[joined])
-        schur[np.ix_(has_joined, has_joined)] += own
+        V, used = self._V[: self._border_count], self._place_in_borders[changed]
+        has_joined, stays = self._place_in_base[changed] < 0, self._place_in_base[free] >= 0
+        joined, places = changed[has_joined], self._place_in_base[free[stays]]
+        schur = -submatrix(self._VV, used, used)
+        if joined.size:
+            own = self._space.block(joined) + np.diag(self._ridge[joined])
+            schur[np.ix_(has_joined, has_joined)] += own
 
         def solve(right: Matrix) -> Matrix:
-            on_base = np.zeros((base.size, right.shape[1]))
+            on_base = np.zeros((self._base.size, right.shape[1]))
             on_base[places] = right[stays]
             half = self._forward(on_base)
-            on_borders = -V.T @ half
-            on_borders[has_joined] += right[~stays]
-            on_borders = np.linalg.solve(schur, on_borders)
+            pull = -(V @ half)[used]
+            pull[has_joined] += right[~stays]
+            on_borders = np.zeros((len(V), right.shape[1]))
+            on_borders[used] = np.linalg.solve(schur, pull)
             result = np.empty_like(right)
-            result[stays] = self._backward(half - V @ on_borders)[places]
-            result[~stays] = on_borders[has_joined]
+            result[stays] = self._backward(half - (on_borders.T @ V).T)[places]
+            result[~stays] = on_borders[used[has_joined]]
             return result
 
         return solve

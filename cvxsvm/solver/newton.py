@@ -38,8 +38,13 @@ _SETTLED = 1e-3  # A step that gains this share of the proximal term ends the se
 _LEAP, _LONGEST = 1e5, 1e12
 _MOST_MAGNIFIED = 100  # After a leap, λ times a violation may be this many times the largest α.
 _FAST = 1e-2  # While each centre cuts the gap to this share, λ stays, and so does the factor.
-# What λ is multiplied by after one Newton step, up to three, more, and too many.
-_GROWTH = 100, 10, 4, 0.3
+# What λ is multiplied by after up to two Newton steps, up to four, more, and too many.
+_GROWTH = 100, 30, 10, 0.3
+# A full step that leaves no fewer multipliers on the wrong side is a setback, and a worse one if
+# they are this share of the free ones. One that cuts them to the last share clears the record.
+_MOST_SETBACKS, _UNSETTLED, _PROGRESS = 3, 0.25, 0.7
+# Violators are near-copies of each other. So one step frees only this share more, or this many.
+_ENTERING, _FEW_ENTERING = 0.15, 50
 # Centres to wait for the gap to halve: with neither the goal nor rounding missed, one, or both.
 _PATIENCE = 0, 2, 12
 _AT_ROUNDING = 1e-12  # A violation of this share of g may be all rounding.
@@ -82,20 +87,19 @@ def polish(
     """
     first, best, best_gap, waited = _first_length(qp, point), point, np.inf, 0
     with suppress(np.linalg.LinAlgError):
+        # Where K is well conditioned, one leap with a very long λ does nearly all of the work.
         system = KKTSystem(qp, space, fixed, _LEAP * first)
-        leap = _leap(system, point, monitor)
-        point = leap or point
-        if (
-            leap is None
-            or system.length * _violations(qp, leap).max() > _MOST_MAGNIFIED * leap.a.max()
-        ):
-            system, leap = KKTSystem(qp, space, fixed, first), None
+        leap, landed = _full_steps(system, point, monitor)
+        point = _clipped(leap, qp.U) if landed else point
+        magnified = system.length * _violations(qp, point).max()
+        if not (landed := landed and magnified <= _MOST_MAGNIFIED * point.a.max()):
+            system = KKTSystem(qp, space, fixed, first)
         for _ in range(_MOST_CENTRES):
             before = monitor.newton_steps
             point, settled = _next_centre(system, point, monitor)
             gap, at_rounding = _measure(system, point, noise)
-            is_fast = gap < _FAST * best_gap < np.inf or leap is not None
-            waited, leap = 0 if gap < best_gap / 2 else waited + 1, None
+            is_fast = gap < _FAST * best_gap < np.inf or landed
+            waited, landed = 0 if gap < best_gap / 2 else waited + 1, False
             if gap <= max(best_gap, goal):
                 best, best_gap = point, gap
             patience = _PATIENCE[int(gap > goal) + (not at_rounding)]
@@ -103,15 +107,15 @@ def polish(
                 break
             if not is_fast:
                 steps = monitor.newton_steps - before
-                growth = _GROWTH[0 if steps <= 1 else 1 if steps <= 3 else 2 if settled else 3]
+                growth = _GROWTH[0 if steps <= 2 else 1 if steps <= 4 else 2 if settled else 3]
                 system = KKTSystem(qp, space, fixed, min(system.length * growth, _LONGEST * first))
     return best
 
 
 def _next_centre(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[Iterate, bool]:
-    """By Newton steps with an exact line search. Also whether they settled."""
-    U, point, settled = system.qp.U, _unclipped(system, centre), False
-    for _ in range(_MOST_STEPS):
+    """By full Newton steps, and then by steps with an exact line search. Also if they settled."""
+    U, (point, settled) = system.qp.U, _full_steps(system, centre, monitor)
+    for _ in range(0 if settled else _MOST_STEPS):
         sides = _sides(point.a, U)
         step = _direction(system, point, sides, monitor)
         if not 0 < step.descent < np.inf:
@@ -126,16 +130,14 @@ def _next_centre(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[
     return _clipped(point, U), settled
 
 
-def _leap(system: KKTSystem, centre: Iterate, monitor: Monitor) -> Iterate | None:
-    """The same centre by full Newton steps, or None as soon as they stop making progress.
+def _full_steps(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[Iterate, bool]:
+    """The primal-dual active-set method from the centre's own free set, while it makes progress.
 
-    Where K is well conditioned these need a tenth as many steps, even with a very long λ.
+    Returns the point at which fewest multipliers were on the wrong side, and whether none was.
     """
     U, point = system.qp.U, _unclipped(system, centre)
-    sides = _sides(centre.a, U)
-    sides = np.where(sides == _sides(point.a, U), sides, 0)
-    fewest, setbacks = np.inf, 0
-    while setbacks < 2 and not monitor.expired:
+    sides, best, fewest, setbacks = _sides(centre.a, U), point, np.inf, 0
+    while setbacks < _MOST_SETBACKS and not monitor.expired:
         step = _direction(system, point, sides, monitor)
         if not (step.is_newton and step.descent < np.inf):
             break
@@ -143,10 +145,18 @@ def _leap(system: KKTSystem, centre: Iterate, monitor: Monitor) -> Iterate | Non
         # A multiplier that would jump from one bound to the other is freed first.
         turns = np.sign(_sides(point.a, U) - sides)
         if (count := int(np.count_nonzero(turns))) == 0:
-            return _clipped(point, U)
+            return point, True
+        free = np.count_nonzero(sides == 0)
+        if count < fewest:
+            best, fewest, setbacks = point, count, setbacks * (count > _PROGRESS * fewest)
+        else:
+            setbacks += 1 + (count > 2 * fewest) + (count > _UNSETTLED * free)
+        entering = np.flatnonzero(turns * sides)
+        if entering.size > (most := max(int(_ENTERING * free), _FEW_ENTERING)):
+            depth = np.where(sides < 0, point.a, U - point.a)[entering]
+            turns[entering[np.argsort(-depth)[most:]]] = 0
         sides = sides + turns
-        fewest, setbacks = min(fewest, count), setbacks + (count >= fewest) + (count > 2 * fewest)
-    return None
+    return best, False
 
 
 @dataclass(frozen=True, eq=False)

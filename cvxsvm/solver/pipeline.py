@@ -99,7 +99,7 @@ def certified(
         start = optimise(presolved, monitor, warm)
         raw = Solution(problem, presolved.answer(start), *tolerances, monitor.stats())
     with monitor.stage("refinement"):
-        point = refine(qp, presolved.space, presolved.float32_space(), start, monitor)
+        point = refine(qp, presolved.space, presolved.working_space(), start, monitor)
         near = _ON_BOUND * np.minimum(qp.U, point.a.max())
         point = replace(
             point, a=np.where(point.a < near, 0.0, np.where(point.a > qp.U - near, qp.U, point.a))

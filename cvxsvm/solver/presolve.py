@@ -18,8 +18,7 @@ from cvxsvm.solver.spaces import FeatureSpace, KernelSpace, Space
 _MERGE_FROM = 100  # On fewer constraints, looking for repeats costs more than it saves.
 _CACHED_AT_ONCE = 400  # So few rows will all be needed.
 _CANCELLED = 1e-4  # Of the size that ‖w‖² would have if no terms cancelled. OSQP resolves no less.
-_FLOAT32_RANGE = 1e10  # Products of such sizes, and of their inverses, stay within float32's range.
-_FLOAT32_REACH = 3000  # With ‖C‖ up to this many targets, float32 leaves f right to three digits.
+_FLOAT32_REACH = 1e4  # With ‖a‖ up to this many spreads of f, float32 leaves f right to two digits.
 
 
 class Presolved:
@@ -46,24 +45,23 @@ class Presolved:
         s, p = form.signs[self._firsts], form.targets[self._firsts]
         self.qp = QP(signs=s, targets=p, C=self.gather(form.C), rhs=form.rhs, loss=form.loss)
 
-    def float32_space(self) -> Space:
-        """Kernel values in float32, if there are any and they are accurate enough."""
-        size = np.abs(self.qp.targets).mean() or self.qp.C.mean()
-        in_range = 1 / _FLOAT32_RANGE < size < _FLOAT32_RANGE
-        in_reach = 1 / _FLOAT32_RANGE < np.linalg.norm(self.qp.C) < _FLOAT32_REACH * size
-        suits = in_range and in_reach and self.problem.form.intercept_scaling <= 1
-        return self._float32 if suits else self.space
+    def working_space(self, point: Iterate | None = None) -> Space:
+        """One that keeps its kernel values: in float32, while that can resolve f at `point`."""
+        if point is not None and self._rough is not None:
+            spread = self.qp.breakpoints(point.g).std()
+            if not np.linalg.norm(point.a) <= _FLOAT32_REACH * spread:
+                self._rough = None
+        return self._rough or self._cached
 
     @cached_property
-    def _float32(self) -> Space:
-        return self.space.in_float32() if isinstance(self.space, KernelSpace) else self.space
+    def _rough(self) -> KernelSpace | None:
+        single = self.space.in_float32() if isinstance(self.space, KernelSpace) else None
+        return single and single.part(np.arange(self.qp.size))
 
-    def cache_kernel_values(self) -> None:
-        """Make them all at once, if they fit, for the sake of several solves."""
-        if isinstance(self.space, KernelSpace):
-            every, own = np.arange(self.qp.size), self._float32 is not self.space
-            self.space = self.space.part(every)
-            self._float32 = self._float32.part(every) if own else self.space
+    @cached_property
+    def _cached(self) -> Space:
+        is_kernel = isinstance(self.space, KernelSpace)
+        return self.space.part(np.arange(self.qp.size)) if is_kernel else self.space
 
     def _space(self, form: StandardForm, rows: Indices) -> Space:
         sigma = form.intercept_scaling
@@ -85,9 +83,10 @@ class Presolved:
 
     def at(self, a: Vector, w: Vector | None = None, offsets: Vector | None = None) -> Iterate:
         """The point with these multipliers; by default with w = wₐ and the best offsets."""
-        if w is None or isinstance(self.space, KernelSpace):
-            w = self.space.combine(self.qp.signs * a)
-        g = self.space.values(w)
+        space = self.working_space()
+        if w is None or isinstance(space, KernelSpace):
+            w = space.combine(self.qp.signs * a)
+        g = space.values(w)
         return Iterate(a, w, g, self.qp.best_offsets(g) if offsets is None else offsets)
 
     def start_from(self, answer: HasAnswer | None) -> Iterate | None:

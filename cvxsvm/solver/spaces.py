@@ -4,9 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense
-from cvxsvm.solver.kernel_cache import CachedKernel, TiledKernel
+from cvxsvm.solver.kernel_cache import CachedKernel, Kernel, TiledKernel
 
-MOST_CACHED = 8192  # The side of the largest block of kernel values that is cached: 512 MiB.
 # Dense products are quicker than sparse ones on a matrix this small, or a third full.
 _SMALL, _DENSE_ENOUGH = 100_000, 3
 # Picking the rows of a long vector pays if under an eighth of it is used.
@@ -15,6 +14,8 @@ _LONG, _SPARSE_ENOUGH = 2000, 8
 
 class FeatureSpace:
     """w is a vector of weights. `features` has one row a constraint."""
+
+    rough = False
 
     def __init__(self, features: Points) -> None:
         self.features, self.dimension = features, int(features.shape[1])
@@ -49,22 +50,30 @@ class FeatureSpace:
 class KernelSpace:
     """w holds one coefficient a constraint. `rows` gives each constraint's row of the kernel."""
 
-    def __init__(
-        self, kernel: CachedKernel | TiledKernel, rows: Indices, constant: float = 0
-    ) -> None:
+    def __init__(self, kernel: Kernel, rows: Indices, constant: float = 0) -> None:
         self._kernel, self._rows = kernel, rows
         self._constant = constant  # A penalised intercept adds σ² to the kernel.
+        self._in_order = np.array_equal(rows, np.arange(kernel.size))
+        self.rough = kernel.dtype == np.float32
 
     def combine(self, coef: Vector) -> Vector:
         return coef
 
     def values(self, w: Vector, at: Indices | None = None) -> Vector:
         """At every constraint, or else at those given."""
-        coef = np.bincount(self._rows, w, minlength=self._kernel.size)
-        rows = self._rows if at is None else self._rows[at]
-        if rows.size >= coef.size:  # Regression has each row twice.
-            return self._kernel.apply(coef)[rows] + self._constant * coef.sum()
-        return self._kernel.apply(coef, rows) + self._constant * coef.sum()
+        coef = w if self._in_order else np.bincount(self._rows, w, minlength=self._kernel.size)
+        if at is not None:
+            return self._apply(coef, self._rows[at])
+        values = self._apply(coef, None)
+        return values if self._in_order else values[self._rows]
+
+    def _apply(self, coef: Vector, rows: Indices | None) -> Vector:
+        if self.rough:  # Float32 has a narrow range.
+            unit = np.abs(coef).max() or 1.0
+            values = unit * self._kernel.apply(coef / unit, rows).astype(np.float64, copy=False)
+        else:
+            values = self._kernel.apply(coef, rows)
+        return values + self._constant * coef.sum() if self._constant else values
 
     def square(self, w: Vector, values: Vector) -> float:
         return max(float(w @ values), 0.0)
@@ -72,21 +81,21 @@ class KernelSpace:
     def block(self, constraints: Indices, columns: Indices | None = None) -> Matrix:
         rows = self._rows[constraints]
         K = self._kernel.block(rows, rows if columns is None else self._rows[columns])
+        K = K.astype(np.float64, copy=False)
         if self._constant:
             K += self._constant
         return K
 
     def part(self, constraints: Indices) -> KernelSpace:
-        """Its kernel values are cached, if they fit."""
-        if isinstance(self._kernel, CachedKernel) and constraints.size == self._rows.size:
+        """It keeps the kernel values that it makes."""
+        if constraints.size == self._rows.size and not isinstance(self._kernel, TiledKernel):
             return self
-        if constraints.size <= MOST_CACHED:
-            return KernelSpace(CachedKernel(self.block(constraints)), np.arange(constraints.size))
-        return KernelSpace(self._kernel, self._rows[constraints], self._constant)
+        among, rows = np.unique(self._rows[constraints], return_inverse=True)
+        return KernelSpace(CachedKernel(self._kernel, among), rows, self._constant)
 
-    def in_float32(self) -> KernelSpace:
+    def in_float32(self) -> KernelSpace | None:
         single = self._kernel.in_float32() if isinstance(self._kernel, TiledKernel) else None
-        return self if single is None else KernelSpace(single, self._rows, self._constant)
+        return single and KernelSpace(single, self._rows, self._constant)
 
 
 type Space = FeatureSpace | KernelSpace

@@ -25,8 +25,20 @@ Engine = Callable[[Compiled, dict[int, Any]], Any]
 
 
 def osqp(monitor: Monitor, accuracy: float, iterations: int) -> Engine:
+    return _counted(
+        monitor,
+        lambda it, start: backends.run_osqp(it, accuracy, iterations, monitor.remaining, start),
+    )
+
+
+def refilled_osqp(monitor: Monitor) -> Engine:
+    """For a long series of small subproblems, each given with `unit_kernel`."""
+    return _counted(monitor, backends.Workspaces().run)
+
+
+def _counted(monitor: Monitor, run: Callable[[Compiled, dict[int, Any]], Any]) -> Engine:
     def engine(compiled: Compiled, start: dict[int, Any]) -> Any:
-        result = backends.run_osqp(compiled, accuracy, iterations, monitor.remaining, start)
+        result = run(compiled, start)
         monitor.osqp_calls += 1
         monitor.osqp_iterations += 0 if result is None else result.info.iter
         return result and (result.x, result.y)
@@ -42,10 +54,12 @@ def solve_subproblem(
     K: Matrix | None = None,
     features: Points | None = None,
     start: Iterate | None = None,
+    unit_kernel: bool = False,
 ) -> Iterate | None:
     """State the primal or the dual on kernel values or on features. None if nothing came back.
 
-    The result has no g, and a w only from the primal on the features given.
+    The result has no g, and a w only from the primal on the features given. With `unit_kernel`,
+    α is measured in units that make k(x, x) about 1.
     """
     if features is not None and _is_better_as_gram(side, *features.shape):
         K, features = dense(features @ features.T), None
@@ -59,7 +73,9 @@ def solve_subproblem(
     if f_unit <= UNIT_ROUNDOFF * kernel_size * np.abs(qp.rhs).sum():  # No targets to speak of.
         f_unit = _TYPICAL_F * kernel_size * qp.C.mean()
     loss, factor_of_C = qp.loss.in_units(f_unit)
-    a_unit = min(factor_of_C * qp.C.mean(), _LARGEST_MULTIPLIER * f_unit / kernel_size)
+    a_unit = f_unit / kernel_size
+    if not unit_kernel:
+        a_unit = min(factor_of_C * qp.C.mean(), _LARGEST_MULTIPLIER * a_unit)
     p, C = qp.targets / f_unit, qp.C * (factor_of_C / a_unit)
     scaled = QP(signs=qp.signs, targets=p, C=C, rhs=qp.rhs / a_unit, loss=loss)
     ratio, w_unit = a_unit / f_unit, (a_unit * f_unit) ** 0.5

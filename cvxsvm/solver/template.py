@@ -72,7 +72,7 @@ def _template(state: State, shape: _Shape) -> tuple[Statement, Compiled, Indices
     filled = ones.numbers * _numbers(shape, *data[2])[sources]
     if not np.allclose(filled, direct.numbers, rtol=_SAME, atol=0):
         return None
-    return stated[0], with_places(ones), sources
+    return stated[0], replace(with_places(ones), is_template=True), sources
 
 
 def _numbers(shape: _Shape, qp: QP, matrix: Matrix) -> Vector:

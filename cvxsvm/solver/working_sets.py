@@ -1,210 +1,139 @@
 """OSQP on a few multipliers at a time, with the others held fixed: the decomposition of Osuna,
 Freund and Girosi ("An improved training algorithm for support vector machines", 1997).
 
-Two things are added. The working set is drawn at random, since the very worst violators are
-near-copies of each other. And neighbours that want to move the same way are aggregated into one
-variable, so that a subproblem of fixed size can move many more multipliers.
+The working set is drawn at random, since the very worst violators are near-copies of each other.
+Up to a third of it is kept from the last one, whose work would otherwise be partly undone.
 """
 
-from dataclasses import dataclass
-from functools import partial
-
 import numpy as np
-import scipy.sparse as sp
 
-from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector
+from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm.problems import QP
 from cvxsvm.problems.losses import HARD_MARGIN, HINGE
-from cvxsvm.solver.iterate import GOAL, Iterate, gap_and_scale, project, violations
+from cvxsvm.solver.iterate import GOAL, Iterate, dual_value, project
 from cvxsvm.solver.monitor import Monitor
 from cvxsvm.solver.presolve import Presolved
-from cvxsvm.solver.shrinking import active_candidates, on_part
-from cvxsvm.solver.spaces import MOST_CACHED, KernelSpace, Space, averaging
-from cvxsvm.solver.subproblem import Engine, osqp, solve_subproblem
+from cvxsvm.solver.spaces import Space
+from cvxsvm.solver.subproblem import Engine, refilled_osqp, solve_subproblem
 
-VARIABLES = 96  # OSQP's time grows as the cube of this, and equals its fixed cost at about 100.
-_FIRST_MEMBERS, _MOST_MEMBERS = 4 * VARIABLES, 800  # Grouping more costs more than it gains.
-# The count of members is multiplied by 16^(0.3 − the share of variables that end up free).
-_GROWTH, _FREE_SHARE = 16, 0.3
-_OSQP = 1e-3, 100  # Accuracy and iterations. The next subproblem undoes any more.
-_PASSES, _CALLS = 4, 10  # Passes over the constraints, and further calls, for the gap to halve.
-# Cached candidates cut the gap by this factor, or to this share of GOAL.
-_CUT, _PAST_GOAL = 10, 0.6
-_ON_BOUND = 1e-3  # OSQP's iterates lie this close to the bounds that they stand for.
-_NEGLIGIBLE = 1e-12  # What rounding leaves of a move that ends on a bound.
-_FLOAT32_RIDGE = 2e-5  # Keeps float32 kernel values semidefinite, and only shortens the step.
+VARIABLES, _KEPT = 96, 32  # OSQP's time grows as the cube of the first, and equals ours near 100.
+_RANDOMNESS = 0.7  # A violation is divided by an exponential variate to this power.
+_MOST_PASSES, _LEAST_CALLS = 30, 50  # Over all constraints. Only a huge C takes so many.
+_TREND_GOAL = GOAL / 2  # The trend is an estimate, where the gap is a bound.
+_WINDOWS, _LEAST_WINDOW = 5, 5  # It is read from the last fifth of the calls, or the last five.
+_GAP_TESTS = 20  # The gap is measured each time that the calls have grown by a twentieth.
+_ON_BOUND = 1e-3  # OSQP's iterates lie this share of their move from the bounds they stand for.
 
 
 def by_working_sets(presolved: Presolved, point: Iterate, monitor: Monitor) -> Iterate:
-    point = _in_space(presolved, single := presolved.float32_space(), point, monitor)
-    if single is presolved.space or monitor.expired or presolved.estimated_gap(point) <= GOAL:
-        return point
-    return _in_space(presolved, presolved.space, presolved.at(point.a), monitor)
+    """Until the dual objective is within `GOAL` of the optimum, by the gap or by its own trend."""
+    qp, engine, space = presolved.qp, refilled_osqp(monitor), presolved.working_space()
+    generator = np.random.default_rng(0)
+    noise = generator.exponential(size=2 * qp.size) ** -_RANDOMNESS
+    duals = [dual_value(qp, point.a, space.square(point.w, point.g))]
+    point, kept = point.copy(), np.zeros(0, np.intp)
+    for calls in range(1, _LEAST_CALLS + _MOST_PASSES * qp.size // VARIABLES):
+        slopes, free = _levelled_slopes(qp, point)
+        chosen = _draw(qp, point.a, slopes, kept, noise[generator.integers(qp.size) :][: qp.size])
+        K = presolved.space.block(chosen)
+        a, gain = _improved(qp, chosen, point.a[chosen], slopes[chosen], K, monitor, engine)
+        _move(qp, space, point, chosen, a)
+        kept = chosen[(a > 0) & (a < qp.U[chosen])][:_KEPT]
+
+        duals.append(duals[-1] + gain)
+        scale = max(abs(duals[-1]), presolved.floor)
+        if monitor.expired or _left_by_trend(duals, free) <= _TREND_GOAL * scale:
+            break
+        if gain <= _TREND_GOAL * scale and calls % (1 + calls // _GAP_TESTS) == 0:
+            if presolved.working_space(point) is not space:
+                space, point = presolved.working_space(), presolved.at(point.a)
+            monitor.reached(gap := presolved.estimated_gap(presolved.with_best_offsets(point)))
+            if gap <= GOAL:
+                break
+    return presolved.with_best_offsets(point)
 
 
-def _in_space(presolved: Presolved, space: Space, point: Iterate, monitor: Monitor) -> Iterate:
-    qp, rounds = presolved.qp, _Rounds(monitor, presolved.qp.size)
-    uncached = 0
-    while True:
-        gap, scale = gap_and_scale(qp, space, point, presolved.floor)
-        monitor.reached(gap / scale)
-        # Even a warm start that is close enough goes to OSQP once: refinement starts from OSQP.
-        if (gap <= GOAL * scale and rounds.moved) or rounds.is_stuck(gap / scale):
-            return point
-        chosen = np.flatnonzero(active_candidates(qp, point))
-        if chosen.size > MOST_CACHED or not isinstance(space, KernelSpace):
-            uncached = rounds.moved
-        # Once as many kernel values have been made as the active candidates need, cache theirs.
-        if rounds.moved - uncached > chosen.size * (1 + chosen.size / qp.size):
-            goal = max(gap / _CUT, _PAST_GOAL * GOAL * scale)
-            point = on_part(qp, space, space, point, chosen, partial(rounds.until, goal, scale))
-            point = presolved.with_best_offsets(point)
-        else:
-            point = rounds.step(qp, space, point)
+def _left_by_trend(duals: list[float], free: int) -> float:
+    """How far the dual has still to rise, by Aitken's extrapolation over two windows of calls.
+
+    At a large C the gap stays wide long after the dual is close. The estimate is exact if the
+    error falls as a power of the number of calls, and high if it falls faster. The later window
+    must be long enough to visit each free multiplier.
+    """
+    last = len(duals) - 1
+    window = max(last // _WINDOWS, free // (VARIABLES - _KEPT), _LEAST_WINDOW)
+    if 2 * window >= last:
+        return np.inf
+    middle = last - window
+    later, earlier = duals[last] - duals[middle], duals[middle] - duals[middle**2 // last]
+    if earlier > later:
+        return max(later, later**2 / (earlier - later))
+    return np.inf if later else 0.0
 
 
-class _Rounds:
-    def __init__(self, monitor: Monitor, size: int) -> None:
-        self.moved = 0  # Constraints that have been in a working set, counted each time.
-        self._monitor, self._generator = monitor, np.random.default_rng(0)
-        self._count = float(_FIRST_MEMBERS)
-        self._patience = _CALLS + _PASSES * size // VARIABLES
-        self._best, self._deadline = np.inf, 0
-
-    def step(self, qp: QP, space: Space, point: Iterate) -> Iterate:
-        chosen = draw(qp, space, point, int(self._count), self._generator)
-        engine = osqp(self._monitor, *_OSQP)
-        point, free_share = step_on(qp, space, point, chosen, self._monitor.statement, engine)
-        self.moved += chosen.members.size
-        # Aggregates grow while most of them end on a bound, as they do where the kernel is smooth.
-        self._count *= _GROWTH ** (_FREE_SHARE - free_share)
-        self._count = min(max(self._count, VARIABLES), _MOST_MEMBERS)
-        return point
-
-    def until(
-        self, goal: float, scale: float, qp: QP, space: Space, point: Iterate, _: object
-    ) -> Iterate:
-        while True:
-            point = self.step(qp, space, point)
-            gap, _ = gap_and_scale(qp, space, point, 0.0)
-            self._monitor.reached(gap / scale)
-            if gap <= goal or self.is_stuck(gap / scale):
-                return point
-
-    def is_stuck(self, gap: float) -> bool:
-        """Whether time is up, or the gap has not halved for too long."""
-        if gap < self._best / 2:
-            self._best, self._deadline = gap, self._monitor.osqp_calls + self._patience
-        return self._monitor.expired or self._monitor.osqp_calls >= self._deadline
+def _levelled_slopes(qp: QP, point: Iterate) -> tuple[Vector, int]:
+    """The dual's slopes, once the offsets make their mean over the free multipliers 0; and how many
+    of those there are."""
+    slopes = qp.residuals(point.g, point.offsets)
+    if qp.loss.smooth:
+        slopes -= qp.ridge * point.a
+    free = ((point.a > 0) & (point.a < qp.U)).nonzero()[0]
+    A = qp.A[:, free]
+    shift = A @ slopes[free] / np.maximum(np.abs(A).sum(axis=1), 1)
+    point.offsets[:] += shift
+    return slopes - np.dot(shift, qp.A), free.size
 
 
-@dataclass(frozen=True, eq=False)
-class WorkingSet:
-    """Members with one label have one sign, and share one variable in proportion to weight."""
-
-    members: Indices
-    labels: Indices
-    weights: Vector
-
-    @staticmethod
-    def singles(members: Indices) -> WorkingSet:
-        return WorkingSet(members, np.arange(members.size), np.ones(members.size))
-
-
-def draw(
-    qp: QP, space: Space, point: Iterate, count: int, generator: np.random.Generator
-) -> WorkingSet:
-    """Constraints drawn at random, the worse the likelier, as many pushing f up as down."""
-    a, r = point.a, qp.residuals(point.g, point.offsets)
-    # The primal's best offset may rest on one heavy row and hide its violation. Spread that evenly.
-    live = qp.A * ((violations(qp, a, r) > 0) | ((a > 0) & (a < qp.U)))
-    r -= live @ (r - qp.ridge * a) / np.abs(live).sum(axis=1).clip(1) @ qp.A
-    violation = violations(qp, a, r)
-    chances = np.sqrt(np.abs(violation)) / generator.exponential(size=a.size)
-    keys = np.where(violation > 0, chances, violation)
-    rising = np.where(violation > 0, r > qp.ridge * a, a == 0)
+def _draw(qp: QP, a: Vector, slopes: Vector, kept: Indices, noise: Vector) -> Indices:
+    """The worse the likelier, and in each group as many that push f up as down."""
+    rising = (a < qp.U) & ((slopes > 0) | (a <= 0))
+    keys = np.where(rising, slopes, -slopes)  # A violation, or minus the distance from one.
+    np.multiply(keys, noise, out=keys, where=keys > 0)
+    keys[kept] = -np.inf
     upward = rising == (qp.signs > 0)
     sides = [group & side for group in qp.groups for side in (upward, ~upward)]
-    sides = sides or [np.ones(a.size, bool)]
-    drawn = [_highest(keys, side, count // len(sides)) for side in sides]
-    leaders = np.concatenate([part[: VARIABLES // len(sides)] for part in drawn])
-    others = np.concatenate([part[VARIABLES // len(sides) :] for part in drawn])
-    others = others[violation[others] > 0]
-    if others.size == 0:
-        return WorkingSet.singles(leaders)
-
-    # Each of the others follows the nearest leader with its sign and its direction.
-    kinds = 2 * rising + upward
-    products = space.block(np.concatenate([leaders, others]), leaders)
-    closeness = products[leaders.size :] - products.diagonal() / 2
-    nearest = np.where(kinds[others, None] == kinds[leaders], closeness, -np.inf).argmax(axis=1)
-    led = kinds[others] == kinds[leaders[nearest]]
-    members = np.concatenate([leaders, others[led]])
-    room = np.where(np.isinf(qp.U), np.abs(violation), qp.U - a)
-    weights = np.where(rising, room, a)[members]
-    labels = np.concatenate([np.arange(leaders.size), nearest[led]])
-    return WorkingSet(members, labels, np.where(weights > 0, weights, 1.0))
+    drawn = []
+    for side in sides or [np.ones(a.size, bool)]:
+        members, count = side.nonzero()[0], (VARIABLES - kept.size) // (len(sides) or 1)
+        if members.size > count:
+            members = members[keys[members].argpartition(-count)[-count:]]
+        drawn.append(members[keys[members] > -np.inf])
+    return np.concatenate([*drawn, kept])
 
 
-def _highest(keys: Vector, among: Mask, count: int) -> Indices:
-    members = np.flatnonzero(among)
-    if members.size > count:
-        members = members[np.argpartition(-keys[members], count)[:count]]
-    return members[np.argsort(-keys[members])]
-
-
-def _among_variables(K: Matrix, mean: sp.csc_array) -> Matrix:
-    single = K.dtype == np.float32
-    if mean.shape[0] < len(K):
-        mean = mean.astype(K.dtype)
-        K = mean @ (mean @ K).T
-    if single:
-        K = (K + K.T).astype(np.float64) / 2
-        K.flat[:: len(K) + 1] *= 1 + _FLOAT32_RIDGE
-    return K
-
-
-def step_on(
-    qp: QP, space: Space, point: Iterate, chosen: WorkingSet, side: str, engine: Engine
-) -> tuple[Iterate, float]:
-    """Solve for the variables. Also returns the share of them that end between their bounds."""
-    members, labels = chosen.members, chosen.labels
-    a, U, diagonal = point.a[members], qp.U[members], qp.ridge[members]
-    mean = averaging(labels, chosen.weights)
-    shares, count = mean.data, mean.shape[0]
-
-    # A variable is 0 where its first member reaches 0, and stands at `now`.
-    now, room = np.full((2, count), np.inf)
-    np.minimum.at(now, labels, a / shares)
-    np.minimum.at(room, labels, (U - a) / shares)
-    s = np.sign(mean @ qp.signs[members])
-    K = _among_variables(space.block(members), mean)
-    K.flat[:: count + 1] += np.bincount(labels, diagonal * shares**2)
-    slope = mean @ (qp.residuals(point.g, point.offsets)[members] - diagonal * a)
+def _improved(
+    qp: QP, chosen: Indices, a: Vector, slopes: Vector, K: Matrix, monitor: Monitor, engine: Engine
+) -> tuple[Vector, float]:
+    """Better values for the chosen multipliers, and what the dual gains by them."""
+    s, U = qp.signs[chosen], qp.U[chosen]
+    if qp.rhs.size:  # No move changes Σ sⱼaⱼ, so centring K leaves the curvature that counts.
+        means = K.mean(axis=0)
+        K -= means + (means - means.mean())[:, None]
+    K.flat[:: chosen.size + 1] += qp.ridge[chosen]
     # The other multipliers' part of f moves into the targets, and their mass out of e.
-    loss, rhs = HINGE if qp.loss.bounded else HARD_MARGIN, np.zeros(qp.rhs.size)
-    part = QP(signs=s, targets=slope + s * (K @ (s * now)), C=now + room, rhs=rhs, loss=loss)
-    rhs[:] = part.A @ now
-    found = solve_subproblem(
-        side, engine, part, K=K, start=Iterate(now, None, None, 0 * point.offsets)
-    )
+    loss, rhs = HINGE if qp.loss.bounded else HARD_MARGIN, qp.A[:, chosen] @ a
+    part = QP(signs=s, targets=slopes + s * (K @ (s * a)), C=U, rhs=rhs, loss=loss)
+    start = Iterate(a, None, None, np.zeros(rhs.size))
+    found = solve_subproblem(monitor.statement, engine, part, K=K, start=start, unit_kernel=True)
     if found is None:
-        return point, 1.0
-
-    near = _ON_BOUND * np.minimum(part.U, np.abs(found.a).max())
-    new = np.where(found.a < near, 0.0, np.where(found.a > part.U - near, part.U, found.a))
-    new = project(part, new)
-    free_share = float(np.mean((new > 0) & (new < part.U)))
+        return a, 0.0
+    near = _ON_BOUND * np.minimum(U, np.abs(found.a - a).max())
+    new = project(part, np.where(found.a < near, 0.0, np.where(found.a > U - near, U, found.a)))
 
     # An inexact answer may overshoot, so go no further than the dual keeps rising.
-    move = new - now
-    rise, curvature = slope @ move, (s * move) @ K @ (s * move)
+    move = new - a
+    rise, curvature = slopes @ move, (s * move) @ K @ (s * move)
     if not rise > 0:
-        return point, 1.0
-    change = shares * (move if 2 * rise > curvature else move * rise / curvature)[labels]
-    moved, near = a + change, _NEGLIGIBLE * np.abs(change)
-    multipliers = point.a.copy()
-    multipliers[members] = np.where(moved <= near, 0.0, np.where(moved > U - near, U, moved))
-    d_w = space.combine(qp.signs * (multipliers - point.a))
-    g = point.g + space.values(d_w)
-    return Iterate(multipliers, point.w + d_w, g, qp.best_offsets(g)), free_share
+        return a, 0.0
+    t = 1.0 if 2 * rise > curvature else rise / curvature
+    return new if t == 1 else a + t * move, t * (rise - t * curvature / 2)
+
+
+def _move(qp: QP, space: Space, point: Iterate, chosen: Indices, a: Vector) -> None:
+    coef = np.zeros(qp.size)
+    coef[chosen] = qp.signs[chosen] * (a - point.a[chosen])
+    d_w = space.combine(coef)
+    d_g = space.values(d_w)
+    point.a[chosen] = a
+    point.w[:] += d_w
+    point.g[:] += d_g
