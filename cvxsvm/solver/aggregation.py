@@ -11,10 +11,10 @@ import numpy as np
 from cvxsvm._util.arrays import Indices, Vector, squared_norms
 from cvxsvm.problems import QP
 from cvxsvm.problems.losses import HINGE
-from cvxsvm.solver.iterate import GOAL, Iterate, complementarity, project
+from cvxsvm.solver.iterate import GOAL, Iterate, complementarity, primal_value, project
 from cvxsvm.solver.monitor import Monitor
 from cvxsvm.solver.presolve import Presolved
-from cvxsvm.solver.spaces import FeatureSpace, averaging
+from cvxsvm.solver.spaces import FeatureSpace, averaging, renumbered
 from cvxsvm.solver.subproblem import osqp, solve_subproblem
 
 _MOST_ROUNDS = 45  # Only a solve that has stalled gets this far.
@@ -32,7 +32,7 @@ _LEAST_SPLIT = 30  # Groups a round, and one more for every two features.
 def by_aggregation(presolved: Presolved, point: Iterate, monitor: Monitor) -> Iterate:
     qp, space = presolved.qp, presolved.space
     assert isinstance(space, FeatureSpace)
-    generator, best, best_gap = np.random.default_rng(0), point, np.inf
+    generator, best, best_gap, last = np.random.default_rng(0), point, np.inf, np.inf
     labels = _first_groups(qp, point, space.dimension)
     for _ in range(_MOST_ROUNDS):
         if (solved := _solve_groups(qp, space, point, labels, monitor)) is None:
@@ -46,6 +46,13 @@ def by_aggregation(presolved: Presolved, point: Iterate, monitor: Monitor) -> It
         if gap <= GOAL or monitor.expired:
             break
         r = qp.residuals(point.g, point.offsets)
+        if monitor.statement == "primal" and not qp.hard:
+            # With columns of unlike sizes, α settles long after the primal's own objective.
+            before, last = last, primal_value(qp, point)
+            if max(abs(before - last), complementarity(qp, point.a, r).sum()) <= GOAL / 2 * abs(
+                last
+            ):
+                return candidate
         labels = _split(qp, point.a, r, _join(qp, point.a, r, labels), space, generator)
     return best
 
@@ -90,7 +97,7 @@ def _first_groups(qp: QP, point: Iterate, dimension: int) -> Indices:
     if point.w.any():
         nearest = np.argsort(np.abs(r))[: dimension + _SPARE]
         labels[nearest] = labels.max() + 1 + np.arange(nearest.size)
-    return _renumbered(labels)
+    return renumbered(labels)
 
 
 def _join(qp: QP, a: Vector, r: Vector, labels: Indices) -> Indices:
@@ -99,7 +106,7 @@ def _join(qp: QP, a: Vector, r: Vector, labels: Indices) -> Indices:
     clear = np.abs(np.bincount(labels, r)) > _CLEAR * np.abs(r - qp.targets).mean() * sizes
     full = np.bincount(labels, a) > _FULL * np.bincount(labels, qp.U)
     joined = clear & ((inside == 0) | ((inside == sizes) & full))
-    return _renumbered(np.where(joined[labels], 2 * (r > 0) + (qp.signs > 0), labels + 4))
+    return renumbered(np.where(joined[labels], 2 * (r > 0) + (qp.signs > 0), labels + 4))
 
 
 def _split(
@@ -125,8 +132,4 @@ def _split(
     alone = np.argpartition(-keys, min(space.dimension // 3, keys.size - 1))[: space.dimension // 3]
     alone = alone[keys[alone] > 0]
     labels[alone] = 2 * count + np.arange(alone.size)
-    return _renumbered(labels)
-
-
-def _renumbered(labels: Indices) -> Indices:
-    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    return renumbered(labels)

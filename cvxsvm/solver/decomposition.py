@@ -10,7 +10,9 @@ from cvxsvm._util.arrays import Vector, fill, used_columns
 from cvxsvm._util.limits import require_memory
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.problems import QP, Problem
+from cvxsvm.problems.losses import HINGE
 from cvxsvm.solver.aggregation import by_aggregation
+from cvxsvm.solver.bundle import by_bundle
 from cvxsvm.solver.iterate import GOAL, Iterate, project
 from cvxsvm.solver.monitor import Monitor
 from cvxsvm.solver.presolve import Presolved
@@ -49,6 +51,10 @@ def optimise(presolved: Presolved, monitor: Monitor, start: Iterate | None) -> I
     point = presolved.at(_feasible_start(qp)) if start is None else start
     if dimension <= _MOST_AGGREGATED:
         monitor.method = "constraint aggregation"
+        if start is None and qp.loss == HINGE:
+            point, is_close = by_bundle(presolved, point, monitor)
+            if is_close and monitor.statement == "primal":
+                return point
         return by_aggregation(presolved, point, monitor)
     monitor.method = "working sets"
     return by_working_sets(presolved, point, monitor)

@@ -63,6 +63,12 @@ def gap_and_scale(qp: QP, space: Space, point: Iterate, floor: float) -> tuple[f
     return float(gap), float(max(abs(dual), abs(dual + gap), floor, TINY))
 
 
+def primal_value(qp: QP, point: Iterate) -> float:
+    """For an explicit w, and a finite C."""
+    slack = np.maximum(qp.residuals(point.g, point.offsets), 0.0)
+    return float(point.w @ point.w / 2 + qp.rhs @ point.offsets + qp.C @ qp.loss.value(slack))
+
+
 def dual_value(qp: QP, a: Vector, square: float) -> float:
     return float((qp.targets - qp.ridge * a / 2) @ a - square / 2)
 

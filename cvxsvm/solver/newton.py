@@ -207,14 +207,17 @@ def _direction(system: KKTSystem, point: Iterate, sides: Indices, monitor: Monit
 def _line_search(system: KKTSystem, u: Vector, step: _Step) -> float:
     """The exact minimum along the step, where the slope is piecewise linear."""
     U, d_u = system.qp.U, step.change.a
-    a, d_r = np.clip(u, 0.0, U), d_u / system.stiffness
+    a, d_r, end = np.clip(u, 0.0, U), d_u / system.stiffness, np.inf
 
     def slope(t: float) -> float:
         moved = np.minimum(np.maximum(u + t * d_u, 0.0), U) - a
         return t * step.square + moved @ d_r - step.descent
 
+    if slope(1.0) >= 0:  # Then only the few multipliers that the full step moves play a part.
+        moving, end = np.flatnonzero(np.clip(u + d_u, 0.0, U) != a), 1.0
+        u, d_u, U, a, d_r = u[moving], d_u[moving], U[moving], a[moving], d_r[moving]
     kinks = np.concatenate([[0.0, 1.0], -u / d_u, (U - u) / d_u])
-    return piecewise_linear_root(slope, kinks[kinks >= 0])
+    return piecewise_linear_root(slope, kinks[(kinks >= 0) & (kinks <= end)])
 
 
 def _violations(qp: QP, point: Iterate) -> Vector:

@@ -106,3 +106,8 @@ def averaging(labels: Indices, weights: Vector) -> sp.csc_array:
     totals = np.bincount(labels, weights)
     entries = (weights / totals[labels], labels, np.arange(labels.size + 1))
     return sp.csc_array(entries, shape=(totals.size, labels.size))
+
+
+def renumbered(labels: Indices) -> Indices:
+    """The same groups, with no label left unused."""
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
