@@ -97,7 +97,10 @@ def test_an_f_that_is_zero_on_every_row_is_proved_so(n):
 
 
 def test_a_spread_that_no_precision_tells_from_zero_gets_an_absolute_bound():
-    solution = solve(OneClassProblem([[0], [1]], kernel=RBF(0.5), nu=1.0))
+    # By symmetry α = (1, 1, 1) and f = 0, and the first multiplier is just at its bound.
+    solution = solve(
+        OneClassProblem(np.eye(3), kernel=RBF(0.5), nu=0.75, sample_weight=[1, 1.5, 1.5])
+    )
     assert solution.certificate.f_error <= 1e-20
     assert "cannot tell the spread of f from 0" in str(solution)
 

@@ -50,10 +50,12 @@ def test_problems_solved_in_pieces_agree_with_piqp(model, kernel, d, method):
     assert solution.objective == pytest.approx(optimum_by_piqp(problem), rel=1e-9)
 
 
+@pytest.mark.parametrize("C", [0.1, 100])
 @pytest.mark.parametrize("kernel", ["linear", "rbf"])
-def test_osqp_does_the_optimisation(kernel):
-    solution = solve(SVCProblem(*blobs(0, 2000, 8), kernel=kernel))
-    assert solution.raw.certificate.relative_gap <= 1e-2
+def test_osqp_brings_its_own_objective_within_a_hundredth(kernel, C):
+    solution = solve(SVCProblem(*blobs(0, 2000, 8), C=C, kernel=kernel))
+    reached = getattr(solution.raw.certificate, solution.stats.statement)
+    assert reached == pytest.approx(solution.objective, rel=1e-2)
 
 
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])

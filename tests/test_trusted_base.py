@@ -449,7 +449,9 @@ def test_a_far_row_of_weight_zero_does_not_widen_the_spread():
 
 
 def test_an_absolute_bound_needs_the_highest_precision_and_a_tiny_error():
-    solution = solve(cvxsvm.OneClassProblem([[0], [1]], kernel=RBF(0.5), nu=1.0))
+    solution = solve(
+        cvxsvm.OneClassProblem(np.eye(3), kernel=RBF(0.5), nu=0.75, sample_weight=[1, 1.5, 1.5])
+    )
     exact = solution.answer.exact
     assert not certify(
         solution.problem, replace(solution.answer, exact=replace(exact, bits=1024))

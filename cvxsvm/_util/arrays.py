@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
+
+from cvxsvm._util import sparse as sp
 
 type Vector = NDArray[Any]  # Of float64. NumPy's stubs take weighted counts for integers.
 type Matrix = NDArray[np.float64]

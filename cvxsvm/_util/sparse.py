@@ -4,10 +4,13 @@ import sys
 from importlib import import_module
 from typing import Any
 
+import numpy as np
+
 
 def issparse(value: Any) -> bool:
     """No sparse array can exist before its module is loaded."""
-    return "scipy.sparse" in sys.modules and __getattr__("issparse")(value)
+    is_array = isinstance(value, np.ndarray)  # The usual case, and the quickest.
+    return not is_array and "scipy.sparse" in sys.modules and __getattr__("issparse")(value)
 
 
 def __getattr__(name: str) -> Any:

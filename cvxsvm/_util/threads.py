@@ -6,6 +6,7 @@ into pieces that do not depend on that number, for as many threads as BLAS was a
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +14,6 @@ from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
 
-import scipy.linalg  # noqa: F401  The controller finds only the libraries that are loaded.
 from threadpoolctl import ThreadpoolController
 
 from cvxsvm._util.deadline import check_time
@@ -53,7 +53,8 @@ _hold = _Hold()
 
 
 @cache
-def _blas() -> ThreadpoolController:
+def _blas(with_scipy: bool) -> ThreadpoolController:
+    """It finds only the libraries that are loaded, and SciPy's comes late if at all."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -62,9 +63,9 @@ def one_blas_thread() -> Iterator[int]:
     """It gives the number of threads that BLAS was allowed."""
     with (hold := _hold).lock:
         if hold.holders == 0:
-            hold.allowed = min((it.num_threads for it in _blas().lib_controllers), default=1)
-            if hold.allowed > 1:
-                hold.limit.enter_context(_blas().limit(limits=1))
+            blas = _blas("scipy.linalg" in sys.modules)
+            hold.allowed = min((it.num_threads for it in blas.lib_controllers), default=1)
+            hold.limit.enter_context(blas.limit(limits=1))
         hold.holders += 1
     try:
         yield hold.allowed

@@ -5,9 +5,9 @@ import numbers
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, Vector, dense, read_only
 from cvxsvm._util.limits import LARGEST_VALUE, MAX_FEATURES
 from cvxsvm.errors import InvalidProblemError

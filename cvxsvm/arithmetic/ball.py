@@ -166,7 +166,7 @@ def accurate_dot(x: Any, z: Any) -> Ball:
     products = np.concatenate([left * right for left in _halves(x) for right in _halves(z)])
     if not np.all(np.abs(products) < 1e280):  # Or their sum might overflow.
         return Ball(math.nan)
-    return Ball._rounded(math.fsum(products.tolist()), TINY)
+    return Ball._rounded(math.fsum(products[products != 0].tolist()), TINY)
 
 
 def _halves(x: Any) -> tuple[Any, Any]:

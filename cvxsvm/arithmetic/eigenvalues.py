@@ -1,8 +1,7 @@
 """Proved lower bounds on the least eigenvalue of a symmetric matrix."""
 
 import numpy as np
-import scipy.linalg
-from scipy.linalg import lapack
+import scipy
 
 from cvxsvm._util.arrays import Indices, Matrix
 from cvxsvm.arithmetic.ball import gamma_n, round_up
@@ -25,7 +24,7 @@ def eigenvalue_floor(A: Matrix, trial: float) -> float | None:
     n = len(A)
     B = A.copy()
     B[np.diag_indices(n)] -= trial
-    L, failed = lapack.dpotrf(B.T, overwrite_a=True, clean=False)
+    L, failed = scipy.linalg.lapack.dpotrf(B.T, overwrite_a=True, clean=False)
     if failed or not np.isfinite(L.diagonal()).all():
         return None
     trace = float(np.abs(A.diagonal()).sum()) + n * abs(trial)
@@ -36,7 +35,7 @@ def pivoted_factor(K: Matrix) -> tuple[Matrix, Indices]:
     """L with LLᵀ = K to rounding, and the rows that span it, by Cholesky with pivoting."""
     # Pivot on the matrix with a unit diagonal, so that small rows are not lost beside large ones.
     lengths = np.sqrt(np.where(K.diagonal() > 0, K.diagonal(), 1.0))
-    packed, pivots, rank, _ = lapack.dpstrf(
+    packed, pivots, rank, _ = scipy.linalg.lapack.dpstrf(
         K / np.outer(lengths, lengths), lower=True, tol=_LAST_PIVOT
     )
     L = np.zeros((len(K), max(rank, 1)))

@@ -9,9 +9,9 @@ from typing import Any
 
 import flint
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, dense
 from cvxsvm._util.threads import ForkSafeLock
 from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball, round_up

@@ -4,8 +4,7 @@ Most are stand-ins for the parts that an answer leaves out.
 """
 
 import numpy as np
-import scipy.optimize
-from scipy.linalg import lapack
+import scipy
 
 from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector, dense, fill
 from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball
@@ -83,10 +82,10 @@ def within_reach(tau: Ball, margin: Mask) -> Mask:
 
 def least_eigenvalue(M: Matrix) -> float:
     """Somewhat under the least eigenvalue, by inverse iteration. It is 0 if M looks singular."""
-    L, failed = lapack.dpotrf(M.T, clean=False)
+    L, failed = scipy.linalg.lapack.dpotrf(M.T, clean=False)
     v, growth = np.random.default_rng(0).standard_normal(len(M)), np.inf
     for _ in range(0 if failed else _INVERSE_ITERATIONS):
-        v = lapack.dpotrs(L, v / np.linalg.norm(v))[0]
+        v = scipy.linalg.lapack.dpotrs(L, v / np.linalg.norm(v))[0]
         growth = float(np.linalg.norm(v))
     return _UNDER_ESTIMATE / growth
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Mask, dense
 from cvxsvm.arithmetic.rational import (
     ZERO,

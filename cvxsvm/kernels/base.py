@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.limits import LARGEST_VALUE, MAX_FEATURES, require_memory
 from cvxsvm._util.validation import as_number, as_points

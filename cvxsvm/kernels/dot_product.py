@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import flint
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Matrix, Points, Vector, squared_norms, terms_per_row
 from cvxsvm._util.validation import as_finite, as_number
 from cvxsvm.arithmetic.ball import LIBM, accurate_dot, gamma_n, round_up

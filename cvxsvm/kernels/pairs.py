@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 
 import flint
 import numpy as np
-import scipy.sparse as sp
-from scipy.spatial.distance import cdist
+import scipy
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Matrix, Points, dense, terms_per_row
 from cvxsvm.arithmetic.ball import gamma_n, round_up
 from cvxsvm.arithmetic.precise import (
@@ -36,7 +36,9 @@ def affine_error(A: Points, B: Points, gamma: float, coef0: float) -> Matrix:
 
 def distances(A: Points, B: Points, metric: str) -> Matrix:
     # Coordinate differences keep their digits at any offset; ‖x‖² + ‖z‖² − 2x·z does not.
-    return on_dense_tiles(lambda left, right: cdist(left, right, metric), A, B)
+    return on_dense_tiles(
+        lambda left, right: scipy.spatial.distance.cdist(left, right, metric), A, B
+    )
 
 
 def differing_columns(A: Points, B: Points) -> int:

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense, squared_norms, terms_per_row
 from cvxsvm.arithmetic.ball import LIBM, TINY, Ball, gamma_n, round_up
 from cvxsvm.kernels.base import Kernel

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from cvxsvm._util.arrays import Matrix, Vector, dense, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import (
     Frozen,
     Indices,

@@ -96,7 +96,8 @@ class CachedKernel:
     """
 
     def __init__(self, source: Kernel, among: Indices) -> None:
-        self._source, self._among, self.size, self.dtype = source, among, among.size, source.dtype
+        self._source, self._among, self.size = source, among, among.size
+        self.dtype: Any = source.dtype
         most = CACHE_BYTES // (self.size * np.dtype(self.dtype).itemsize)
         self._K = np.empty((min(self.size, most), self.size), self.dtype)
         self._slots = np.full(self.size, _NEVER_MADE)  # Where each row is kept,
@@ -128,7 +129,7 @@ class CachedKernel:
         self._last_use[slots[slots >= 0]] = self._clock
         if (missing := rows[slots < 0]).size == 0:
             return slots
-        wanted_again = np.count_nonzero(slots == _DROPPED)
+        wanted_again = int(np.count_nonzero(slots == _DROPPED))
         self._room = min(max(self._room + 2 * wanted_again, 2 * rows.size), len(self._K))
         missing = np.unique(missing)
         taken = np.argsort(self._last_use[: self._room], kind="stable")[: missing.size]
@@ -137,7 +138,7 @@ class CachedKernel:
             part = slice(start, start + TILE)
             self._K[taken[part]] = self._source.block(self._among[missing[part]], self._among)
         self._slots[missing], self._rows[taken], self._last_use[taken] = taken, missing, self._clock
-        self._filled = max(self._filled, taken.max() + 1)
+        self._filled = max(self._filled, int(taken.max()) + 1)
         return self._slots[rows]
 
 

@@ -150,7 +150,7 @@ def _full_steps(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[I
         if count < fewest:
             best, fewest, setbacks = point, count, setbacks * (count > _PROGRESS * fewest)
         else:
-            setbacks += 1 + (count > 2 * fewest) + (count > _UNSETTLED * free)
+            setbacks += 1 + (count > 2 * fewest) + int(count > _UNSETTLED * free)
         entering = np.flatnonzero(turns * sides)
         if entering.size > (most := max(int(_ENTERING * free), _FEW_ENTERING)):
             depth = np.where(sides < 0, point.a, U - point.a)[entering]

@@ -95,7 +95,7 @@ class KernelSpace:
 
     def in_float32(self) -> KernelSpace | None:
         single = self._kernel.in_float32() if isinstance(self._kernel, TiledKernel) else None
-        return single and KernelSpace(single, self._rows, self._constant)
+        return None if single is None else KernelSpace(single, self._rows, self._constant)
 
 
 type Space = FeatureSpace | KernelSpace
