@@ -59,7 +59,7 @@ def kernel(k: dict[str, Any], x: Row, z: Row) -> Any:
         case "vovk" if dot(x, x) < 1 and dot(z, z) < 1 and k["alpha"] > 0:
             return arb(1 - dot(x, z)) ** -arb(k["alpha"])
         case "intersection" if min(*x, *z) >= 0:
-            return sum(map(min, x, z))
+            return sum(map(min, x, z, strict=True))
         case "chi-squared" if k["gamma"] > 0 and min(*x, *z) >= 0:
             terms = ((a - b) ** 2 / (a + b) for a, b in zip(x, z, strict=True) if a + b != 0)
             return arb(-number(k["gamma"]) * sum(terms)).exp()

@@ -6,17 +6,24 @@ that optimum and held to the KKT conditions. All three share the standard form, 
 also held to the model's own textbook formulas, which do not.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import cvxpy as cp
 import numpy as np
 
+from cvxsvm._util.arrays import Indices
+from cvxsvm._util.deadline import check_time
+from cvxsvm.arithmetic.eigenvalues import pivoted_factor
 from cvxsvm.certificate import certify
+from cvxsvm.certificate.evaluation import Pair
+from cvxsvm.certificate.guesses import prefers_features
+from cvxsvm.formulations import statements
 from cvxsvm.formulations.expressions import assigned
-from cvxsvm.formulations.formulation import Formulation, Primal
+from cvxsvm.formulations.formulation import Formulation, Primal, dual, primal
 from cvxsvm.formulations.statements import Statement, Values, values_at
+from cvxsvm.problems import QP
 from cvxsvm.problems.losses import LOSSES
 from cvxsvm.solution import Solution
 
@@ -24,6 +31,7 @@ _ROUNDING = 1e-9  # Relative to the terms that are summed.
 _BROKEN = 1e-6  # A constraint may be missed by this share of its terms: a factor of K has 8 digits.
 _CLOSE = 2e-10  # Of the objective: what its own sum may lose.
 _WIDTHS = 10  # The statement sums in another order, so it may err by this many enclosures.
+_MOST_WHOLE, _BLOCK = 1000, 400  # Constraints. A kernel's statement takes time as their cube.
 
 
 @dataclass(frozen=True)
@@ -32,9 +40,59 @@ class Audit:
     fault: str | None
 
 
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """A statement, the optimum in its terms, and what the whole objective has beyond its own."""
+
+    statement: Statement
+    values: Values
+    constant: float = 0.0
+
+
 def audit(formulation: Formulation, solution: Solution) -> Audit:
-    statement, certificate = formulation.statement, solution.certificate
-    values = _optimum(formulation, solution)
+    pair = solution.certificate.pair
+    w = pair.function.w
+    if w is None and isinstance(formulation, Primal):
+        w = formulation.feature_map.features.T @ pair.function.coef
+    values = values_at(pair.form, pair.a.mid, w, pair.offsets, pair.residuals.mid)
+    whole = _Block(formulation.statement, values | {"b": pair.b.mid})
+    return _audit(formulation.side, [whole], solution)
+
+
+def audit_side(side: str, solution: Solution) -> Audit:
+    """The same for "primal" or "dual", in memory that grows only as the rows do."""
+    form = solution.problem.form
+    if form.size <= _MOST_WHOLE or prefers_features(form.gram):
+        return audit((primal if side == "primal" else dual)(solution.problem), solution)
+    count = -(-form.size // _BLOCK)
+    blocks = (np.arange(first, form.size, count) for first in range(count))
+    return _audit(side, (_block(side, solution.certificate.pair, it) for it in blocks), solution)
+
+
+def _block(side: str, pair: Pair, chosen: Indices) -> _Block:
+    """The statement of some constraints, with the other multipliers held at the optimum.
+
+    The others' part h of f moves into the targets, and their mass out of e. The optimum then solves
+    each block's statement, and either objective is the sum of the blocks' own plus ½Σ βⱼhⱼ.
+    """
+    form, sigma = pair.form, pair.form.intercept_scaling
+    rows, s, a = form.rows[chosen], form.signs[chosen], pair.a.mid[chosen]
+    K, beta = form.gram.block(rows, rows), s * a
+    b = sigma**2 * beta.sum() if sigma else pair.b.mid
+    h = pair.g.mid[rows] - K @ beta + (pair.b.mid - b)
+    p, rhs, w = form.targets[chosen] - s * h, form.A[:, chosen] @ a, None
+    qp = QP(signs=s, targets=p, C=form.C[chosen], rhs=rhs, loss=form.loss)
+    if side == "primal":
+        features = pivoted_factor(K)[0]
+        statement, w = statements.state_primal(qp, features, sigma), features.T @ beta
+    else:
+        statement = statements.state_dual(qp, K, intercept_scaling=sigma)
+    values = values_at(qp, a, w, pair.offsets, pair.residuals.mid[chosen])
+    return _Block(statement, values | {"b": b}, beta @ h / 2)
+
+
+def _audit(side: str, blocks: Iterable[_Block], solution: Solution) -> Audit:
+    certificate = solution.certificate
     # CVXPY evaluates in floats, so it can be no closer than the answer's floats can be proved.
     floats = (
         certify(solution.problem, replace(solution.answer, exact=None))
@@ -44,27 +102,20 @@ def audit(formulation: Formulation, solution: Solution) -> Audit:
     allowed = (
         _CLOSE * certificate.scale + 2 * certificate.gap + _WIDTHS * (floats.upper - floats.lower)
     )
-    with _assigned(statement, values):
-        objective = float(statement.cvxpy_problem.objective.value)
-        faults = list(_constraint_faults(statement, values, allowed))
+    objective, faults = 0.0, list[str]()
+    for block in blocks:
+        check_time()
+        with _assigned(block.statement, block.values):
+            objective += float(block.statement.cvxpy_problem.objective.value + block.constant)
+            found = list(_constraint_faults(block.statement, block.values, allowed))
+        faults = faults or [*found, *_stationarity_faults(block.statement, block.values, allowed)]
     if not abs(objective - certificate.primal) <= allowed:
         faults.append(f"its objective is {objective:.12g}, not {certificate.primal:.12g}")
-    faults += [
-        *_stationarity_faults(statement, values, allowed),
-        *_textbook_faults(solution, allowed),
-    ]
+    faults += _textbook_faults(solution, allowed)
     if not faults and abs(objective - certificate.primal) > solution.tol * certificate.scale / 4:
         objective = certificate.primal  # The difference is the statement's own rounding.
-    lead = f"The certified optimum does not solve the {formulation.side} as stated: "
+    lead = f"The certified optimum does not solve the {side} as stated: "
     return Audit(objective, lead + "; ".join(faults) + "." if faults else None)
-
-
-def _optimum(formulation: Formulation, solution: Solution) -> Values:
-    pair = solution.certificate.pair
-    w = pair.function.w
-    if w is None and isinstance(formulation, Primal):
-        w = formulation.feature_map.features.T @ pair.function.coef
-    return values_at(pair.form, pair.a.mid, w, pair.offsets, pair.residuals.mid) | {"b": pair.b.mid}
 
 
 def _assigned(statement: Statement, values: Values) -> AbstractContextManager[None]:
