@@ -21,7 +21,6 @@ _MOST_NODES = 10**6  # skl2onnx writes about five for each pair of classes.
 _MOST_STEPS = 100
 _FLOAT, _DOUBLE = 1, 11  # ONNX's numbers for the two types.
 _ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
-_NORMS = {"MAX": np.inf, "L1": 1, "L2": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +64,6 @@ class Step:
     @np.errstate(all="ignore")  # What is not finite is refused afterwards.
     def apply(self, X: Matrix, size: Matrix) -> tuple[Matrix, Matrix]:
         """`size` is the sum of the sizes of the terms of X, to which its rounding is relative."""
-        if self.operator == "Normalizer":
-            norms = np.linalg.norm(X, self.constant, axis=1, keepdims=True)
-            norms[norms == 0] = 1.0
-            return X / norms, (size + size.max(axis=1, keepdims=True)) / norms
         if self.operator == "MatMul":
             require_memory(16 * len(X) * self.constant.shape[1], "This graph", "Use fewer rows.")
             return X @ self.constant, size @ np.abs(self.constant)
@@ -147,8 +142,6 @@ def _steps(node: Node, constants: dict[str, Any]) -> list[Step]:
         return []
     if operator == "Scaler":
         return [Step("Sub", node.floats("offset")), Step("Mul", node.floats("scale"))]
-    if operator == "Normalizer" and (norm := node.word("norm", "MAX")) in _NORMS:
-        return [Step(operator, _NORMS[norm])]
     if operator in (*_ARITHMETIC, "MatMul") and len(operands) == 1 and operands[0] in constants:
         return [Step(operator, _array(node, constants[operands[0]]))]
     raise node.error(

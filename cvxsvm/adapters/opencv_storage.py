@@ -125,6 +125,10 @@ def _from_xml(path: FilePath, text: str) -> Any:
     return stack[0][0][0][1]
 
 
+class _Values(str):
+    """A list of plain values. Unlike one value, it does not merge with its neighbours."""
+
+
 def _from_yaml(path: FilePath, text: str) -> Any:
     require_extra("yaml", "opencv", "Reading OpenCV's YAML and JSON files")
     import yaml
@@ -147,7 +151,9 @@ def _from_yaml(path: FilePath, text: str) -> Any:
                 stack.append([])
             elif isinstance(event, yaml.SequenceEndEvent):
                 items = stack.pop()
-                stack[-1].append(" ".join(items) if {*map(type, items)} <= {str} else items)
+                stack[-1].append(
+                    _Values(" ".join(items)) if {*map(type, items)} <= {str} else items
+                )
             elif isinstance(event, yaml.MappingEndEvent):
                 items = stack.pop()
                 entries = dict(zip(map(str, items[::2]), items[1::2], strict=True))
