@@ -5,6 +5,9 @@ shrinking, and b from the free support vectors. It minimises ½βᵀKβ − gain
 fixed, where β = y·α. It shares no code with cvxsvm.
 """
 
+from dataclasses import replace
+from itertools import combinations
+
 import numpy as np
 import scipy.sparse as sp
 
@@ -22,6 +25,8 @@ class Solver:
     @np.errstate(all="ignore")
     def __call__(self, problem):
         X, weights = problem.X, problem.sample_weight
+        if hasattr(problem, "scheme"):
+            return list(self.several_classes(problem, X, weights))
         if hasattr(problem, "epsilon"):
             return self.regression(problem, X, self.bounds(problem, weights))
         if hasattr(problem, "nu"):
@@ -53,6 +58,35 @@ class Solver:
         if bug == "coef is saved to three decimals":
             coef = coef.round(3)
         return Answer(coef=coef, support=support, b=b)
+
+    def several_classes(self, problem, X, weights):
+        bug, labels, settings = self.bug, problem.y, problem.parts[0].problem
+        classes = sorted(
+            set(labels.tolist()), key=str if bug == "classes are sorted as text" else None
+        )
+        if problem.scheme == "one-vs-rest":
+            for label in classes:
+                own = labels != label if bug == "the rest is +1" else labels == label
+                yield self.two_classes(settings, X, own, weights)
+            return
+        pairs = list(combinations(classes, 2))
+        if bug == "pairs run by their second class":
+            pairs.sort(key=lambda pair: pair[::-1])
+        by_class = [(problem.class_weight or {}).get(label, 1) for label in labels.tolist()]
+        for first, second in pairs:
+            rows = np.flatnonzero((labels == first) | (labels == second))
+            positive = first if bug == "a pair's first class is +1" else second
+            weighed = (
+                np.arange(rows.size) if bug == "a pair takes the first rows' weights" else rows
+            )
+            answer = self.two_classes(
+                settings.replace(class_weight=None),
+                X[rows],
+                labels[rows] == positive,
+                (weights * by_class)[weighed],
+            )
+            local = bug == "support counts the rows of the pair"
+            yield answer if local else replace(answer, support=rows[answer.support])
 
     def regression(self, problem, X, caps):
         bug, n, epsilon = self.bug, len(caps), problem.epsilon

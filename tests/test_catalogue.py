@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from faulty_smo import Solver
-from planted import libsvm, libsvm_model
+from planted import interior_point, libsvm, libsvm_model
 
 import cvxsvm
 from cvxsvm import check, testing
@@ -84,6 +84,10 @@ BEHIND_FILTERS = {
     "labels-0-1": ["labels are used as signs"],
     "labels-1-2": ["label 1 is always the positive class", "any label above 0 is positive"],
     "labels-2-10": ["labels are sorted as text"],
+    "three-classes": ["a pair's first class is +1", "support counts the rows of the pair"],
+    "four-classes": ["classes are sorted as text", "pairs run by their second class"],
+    "four-classes-weighted": ["a pair takes the first rows' weights"],
+    "three-classes-rest": ["the rest is +1"],
     "sparse-linear": [
         *("sparse values are paired by position", "sparse columns are held in a byte"),
         *("sparse values are all taken for 1", "an empty sparse row repeats the one before"),
@@ -92,7 +96,8 @@ BEHIND_FILTERS = {
 # These change the way to the optimum, or which optimum is found.
 HARMLESS = ["first-order pairs", "it never shrinks", "b is the lower end of its interval"]
 
-OTHER_FORMS = {"sparse": True, "labels": ["signs", "numbers", "text"]}
+SCHEMES = ["one-vs-one", "one-vs-rest"]
+OTHER_FORMS = {"multiclass": SCHEMES, "sparse": True, "labels": ["signs", "numbers", "text"]}
 ALL = testing.catalogue(everything=True, **OTHER_FORMS)
 REVEALED = IN_THE_DEFAULT_SELECTION | BEHIND_FILTERS
 
@@ -141,7 +146,16 @@ def test_other_forms_of_data_come_only_when_asked_for():
         assert np.array_equal(getattr(problem, "classes", [-1, 1]), [-1, 1])
 
 
+def test_an_interior_point_method_passes_the_problems_of_several_classes():
+    def solver(problem):
+        return [interior_point(part.problem) for part in problem.parts]
+
+    problems = {name: it for name, it in ALL.items() if isinstance(it, cvxsvm.MulticlassProblem)}
+    assert {problem.scheme for problem in problems.values()} == set(SCHEMES)
+    assert testing.run_suite(solver, problems, quiet=True).failures == {}
+
+
 def test_libsvm_passes_the_polynomial_kernels_and_the_other_forms():
-    others = ALL.keys() - testing.catalogue(everything=True).keys()
+    others = testing.catalogue(sparse=True, labels=OTHER_FORMS["labels"]).keys() - DEFAULT.keys()
     problems = {name: ALL[name] for name in others} | testing.catalogue(kernels="poly")
     assert testing.run_suite(libsvm, problems, quiet=True).failures == {}

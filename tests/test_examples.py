@@ -1,10 +1,14 @@
+import json
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
+from cvxsvm.cli import main
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -45,3 +49,14 @@ def test_pictures(name, tmp_path, monkeypatch):
 )
 def test_smo_with_a_bug(name):
     run("smo_with_a_bug")[f"test_{name}"]()  # These hold their own assertions.
+
+
+@pytest.mark.skipif(shutil.which("node") is None, reason="needs Node.js")
+def test_the_javascript_solvers_bug_is_found_and_shrunk(capsys):
+    node = ["--", "node", str(EXAMPLES / "smo_with_a_bug.mjs")]
+    assert main(["test", "--shrink", "--json", *node]) == 1
+    found = json.loads(capsys.readouterr().out)
+    assert found["causes"] == ["wrong_intercept"]
+    assert [name.startswith("interval") for name in found["failures"]] == [True] * 4
+    assert found["shrunk"][0]["rows"] <= 4
+    assert main(["test", "--only", *found["failures"], *node, "--fixed"]) == 0

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from bugs import BUGS
+from faulty_smo import Solver
 from planted import interior_point, libsvm
 from sklearn.datasets import load_svmlight_file
 from sklearn.svm import SVC
@@ -91,6 +92,56 @@ def test_the_catalogue_keeps_to_what_a_solver_supports():
 def test_a_suite_that_would_test_less_than_it_seems_is_refused(arguments, words):
     with pytest.raises(InvalidProblemError, match=words):
         testing.run_suite(libsvm, **arguments)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# Known.\nwide  too slow, for now\n\noffset\n",
+        "\ufeff  wide: too slow, for now \r\noffset\r\n",
+        "wide\t# too slow, for now\noffset # ",
+        '"wide",too slow, for now\n,\noffset,',
+    ],
+)
+def test_expected_failures_are_read_as_people_write_them(tmp_path, text):
+    (path := tmp_path / "known.txt").write_text(text, "utf-8", newline="")
+    result = testing.run_suite(libsvm, only="wide", expected_failures=str(path), quiet=True)
+    assert result.expected == {"wide": "too slow, for now", "offset": ""}
+    assert (list(result.unexpected_passes), result.failures, result.ok) == (["wide"], {}, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("wide\nofset", "line 2: .* Is it 'offset'"), ("wide, offset", "several names")],
+)
+def test_a_list_that_would_be_misread_is_refused(tmp_path, text, words):
+    (path := tmp_path / "known.txt").write_text(text)
+    with pytest.raises(io.FileError, match=words):
+        testing.run_suite(libsvm, expected_failures=path)
+
+
+def test_pytest_gets_expected_failures_as_strict_xfails():
+    for listed, reason in (("wide", ""), (["wide", "svr-rbf"], ""), ({"wide": "slow"}, "slow")):
+        cases = testing.parametrize(expected_failures=listed).args[1]
+        assert [(it.id, mark.name, mark.kwargs) for it in cases for mark in it.marks] == [
+            ("wide", "xfail", {"reason": reason, "strict": True})
+        ]
+    with pytest.raises(InvalidProblemError, match="Is it 'wide'"):
+        testing.parametrize(expected_failures=["wid"])
+
+
+@pytest.mark.parametrize(
+    ("bug", "name"),
+    [
+        ("a pair's first class is +1", "four-classes-weighted"),
+        ("sparse values are all taken for 1", "sparse-linear"),
+    ],
+)
+def test_other_forms_of_data_shrink_too(bug, name, capsys):
+    testing.shrink(Solver(bug), testing.catalogue(only=name)[name])
+    problem = pasted(capsys.readouterr().out)
+    assert max(problem.X.shape) <= 4
+    assert not cvxsvm.check(problem, Solver(bug)(problem))
 
 
 def test_a_failed_assertion_holds_the_whole_report():

@@ -8,21 +8,32 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 from cvxsvm import __version__
+from cvxsvm.cli.examples import epilog
 from cvxsvm.errors import InvalidProblemError
 
 MODELS = ("svc", "nu-svc", "svr", "nu-svr", "one-class")
 
 _KERNEL_HELP = (
     "linear (default), poly, rbf, laplacian, sigmoid, exponential, vovk, strong-fourier, "
-    "weak-fourier, precomputed; or a formula such as 'rbf(0.5) + 2 * poly(degree=2)'"
+    "weak-fourier, chi-squared, intersection, precomputed; or a formula such as "
+    "'rbf(0.5) + 2 * poly(degree=2)'"
 )
-_STATUS = "exit status: 0 certified or passed; 1 refuted or not certified; 2 bad input"
+_TEST_HELP = """\
+Run a solver in any language on the catalogue of test problems.
+
+COMMAND is run once for each problem, with a folder as its last argument:
+  data.svm      the rows, as "label index:value ...", with indices from 1
+  problem.json  the settings: "C", "kernel", "rows", "columns" and so on
+  weights.txt   a weight for each row, if "weighted" is true
+It must print one JSON object, such as {"alpha": [0.5, 0, 0.5], "b": -2}, and
+exit with status 0. Anything else that it has to say goes to standard error."""
 _QUOTED_OR_COMMENT = re.compile(r"""("[^"]*"|'[^']*')|(?<!\S)#.*""")
 
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(allow_abbrev=False, **options)
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **options)
         # argparse would take the values in `--coef0 -1e-3` and `--class-weight -1=2` for options.
         self._negative_number_matcher = re.compile(r"-\.?\d")
 
@@ -34,13 +45,14 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="cvxsvm",
         description="The SVM solver that other SVM solvers are tested against.",
-        epilog=f"Start with 'cvxsvm demo'. @FILE stands for the options in FILE. The {_STATUS}.",
+        epilog=epilog(""),
     )
     parser.add_argument("--version", action="version", version=f"cvxsvm {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
 
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary, epilog=_STATUS)
+    def command(name: str, summary: str, **more: Any) -> argparse.ArgumentParser:
+        more.setdefault("description", summary)
+        return commands.add_parser(name, help=summary, epilog=epilog(name), **more)
 
     _add_output(command("demo", "compare primal and dual on a built-in case with many optima"))
 
@@ -65,10 +77,92 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "judge another solver's model or answer, and say what is wrong")
     _add_data(check)
     check.add_argument(
-        "answer", metavar="MODEL", help="a LIBSVM or LIBLINEAR model file, or a JSON answer"
+        "answer",
+        metavar="MODEL",
+        help="a LIBSVM, LIBLINEAR, OpenCV or ONNX model file, or a JSON answer",
     )
     _add_problem(check)
-    group = check.add_argument_group("pass marks")
+    _add_marks(check)
+    check.add_argument(
+        "--jobs",
+        dest="n_jobs",
+        type=int,
+        metavar="N",
+        help="judge a model's sub-problems in N processes; -1 uses every core",
+    )
+    _add_output(check)
+
+    summary = "run a solver in any language on the catalogue of test problems"
+    usage = "%(prog)s [options] -- COMMAND [ARGUMENT ...]"
+    _add_test(command("test", summary, description=_TEST_HELP, usage=usage))
+
+    catalogue = command("catalogue", "write test problems and their certified answers as files")
+    catalogue.add_argument("folder", metavar="FOLDER", help="it is created if need be")
+    _add_filters(catalogue, everything=True)
+    _add_output(catalogue, plot=False)
+
+    _add_experiment(command("consistency", "train at growing n, and show the excess risk"))
+    return parser
+
+
+def _add_test(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("program", nargs="+", metavar="COMMAND", help="is run without a shell")
+    _add_filters(parser, everything=False)
+    add = parser.add_argument_group("running").add_argument
+    add("--timeout", type=float, metavar="SECONDS", help="for each problem (default 30)")
+    add("--expected-failures", metavar="FILE", help="a name, and perhaps a reason, on each line")
+    add(
+        "--shrink",
+        nargs="?",
+        const="",
+        metavar="FOLDER",
+        help="reduce one failure of each cause to a few rows; also write those to FOLDER, if given",
+    )
+    _add_marks(parser)
+    _add_output(parser, plot=False).add_argument(
+        "--junit", metavar="FILE", help="also write JUnit XML, for a CI server"
+    )
+
+
+def _add_filters(parser: argparse.ArgumentParser, everything: bool) -> None:
+    about = "Several values are separated by spaces or commas."
+    add = parser.add_argument_group("what the solver supports", about).add_argument
+    lists: dict[str, Any] = {"action": "extend", "nargs": "+", "metavar": "NAME"}
+    for name, usual, others in (
+        ("--models", "svc", "nu-svc, svr, nu-svr, one-class"),
+        ("--kernels", "linear, rbf", "poly, precomputed"),
+        ("--losses", "hinge", "squared_hinge"),
+        ("--intercepts", "free", "none, penalized"),
+    ):
+        add(name, **lists, help=f"{usual}, {others} (default: {'all' if everything else usual})")
+    for name, usual_too, text in (
+        ("--sample-weight", True, "problems with a weight for each row"),
+        ("--class-weight", True, "problems with a weight for each class"),
+        ("--hard-margin", everything, "problems with C = inf"),
+        ("--stress", everything, "extremes that established libraries also fail"),
+        ("--everything", everything, "open each filter above that is not given"),
+        ("--sparse", False, "problems in which most values are 0"),
+    ):
+        text += f" (default: {'yes' if usual_too else 'no'})"
+        add(name, action=argparse.BooleanOptionalAction, help=text)
+    add("--labels", **lists, help="signs (-1 and 1), numbers (default: signs)")
+    schemes = "add several classes: one-vs-one (if none is named), one-vs-rest"
+    add("--multiclass", action="extend", nargs="*", metavar="SCHEME", help=schemes)
+    add("--exclude", **lists, help="leave these problems out")
+    add("--only", **lists, help="take these problems alone, whatever the other filters say")
+
+
+def filters_from(args: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `catalogue`."""
+    filters = given(args, "sample_weight", "class_weight", "hard_margin", "stress", "everything")
+    lists = ("models", "kernels", "losses", "intercepts", "labels", "multiclass", "exclude", "only")
+    for name, values in given(args, *lists).items():
+        filters[name] = " ".join(values).replace(",", " ").split()
+    return filters | given(args, "sparse") | ({"multiclass": True} if args.multiclass == [] else {})
+
+
+def _add_marks(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("pass marks")
     for name, text in (
         ("--kkt-tol", "for the backward error (default 2e-3)"),
         ("--f-tol", "for the error in f (default 1e-2); an answer must meet one of these two"),
@@ -76,14 +170,6 @@ def build_parser() -> argparse.ArgumentParser:
     ):
         group.add_argument(name, type=float, metavar="TOL", help=text)
     group.add_argument("--strict", action="store_true", help="both marks 1e-8, and b must be given")
-    _add_output(check)
-
-    catalogue = command("catalogue", "write test problems and their certified answers as files")
-    catalogue.add_argument("folder", metavar="FOLDER")
-    _add_output(catalogue, plot=False)
-
-    _add_experiment(command("consistency", "train at growing n, and show the excess risk"))
-    return parser
 
 
 def _add_experiment(parser: argparse.ArgumentParser) -> None:
@@ -130,6 +216,7 @@ def _add_problem(parser: argparse.ArgumentParser) -> None:
     add("--loss", choices=("hinge", "squared_hinge"), help="default hinge")
     add("--intercept", choices=("free", "none", "penalized"), help="default free")
     add("--intercept-scaling", type=float, metavar="B", help="of a penalized intercept")
+    add("--scheme", choices=("one-vs-one", "one-vs-rest"), help="default one-vs-one")
     add("--weights", metavar="FILE", help="sample weights, one a line")
     add("--class-weight", metavar="LABEL=W", action="append", help="repeatable; or 'balanced'")
     _add_kernel(parser, _KERNEL_HELP)
@@ -145,12 +232,14 @@ def _add_kernel(parser: argparse.ArgumentParser, kernel_help: str) -> None:
     add("--q", type=float, help="of strong-fourier (default 0.5) and weak-fourier (default 1)")
 
 
-def _add_output(parser: argparse.ArgumentParser, plot: bool = True) -> None:
-    add = parser.add_argument_group("output").add_argument
+def _add_output(parser: argparse.ArgumentParser, plot: bool = True) -> Any:
+    group = parser.add_argument_group("output")
+    add = group.add_argument
     add("--json", action="store_true", help="print JSON instead of the report")
     parser.set_defaults(plot=None)
     if plot:
         add("--plot", metavar="FILE", help="also draw a picture: .png, .svg or .pdf")
+    return group
 
 
 def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
@@ -165,7 +254,8 @@ def flag(name: str) -> str:
 def with_option_files(argv: Sequence[str]) -> list[str]:
     arguments: list[str] = []
     for argument in argv:
-        names_options = argument.startswith("@") and not os.path.exists(argument)
+        ours = "--" not in arguments  # What follows is another program's, or a file's name.
+        names_options = ours and argument.startswith("@") and not os.path.exists(argument)
         arguments += _options_in(argument[1:]) if names_options else [argument]
     return arguments
 

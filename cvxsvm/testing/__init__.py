@@ -1,6 +1,7 @@
 """Test your own SVM solver: assertions, revealing problems, a suite, and a shrinker."""
 
 from cvxsvm.testing.export import export_catalogue
+from cvxsvm.testing.program import Program, ProgramError
 from cvxsvm.testing.selection import catalogue, parametrize
 from cvxsvm.testing.shrinking import as_code, shrink
 from cvxsvm.testing.suite import (
@@ -13,6 +14,8 @@ from cvxsvm.testing.suite import (
 
 __all__ = [
     "Outcome",
+    "Program",
+    "ProgramError",
     "SuiteResult",
     "as_code",
     "assert_model_optimal",

@@ -18,6 +18,7 @@ from cvxsvm._util.arrays import Matrix, Vector
 from cvxsvm.kernels import RBF, Linear, Polynomial, Precomputed
 from cvxsvm.problems import (
     MODELS,
+    MulticlassProblem,
     NuSVCProblem,
     NuSVRProblem,
     OneClassProblem,
@@ -29,12 +30,15 @@ from cvxsvm.problems import (
 LOSSES = ("hinge", "squared_hinge")
 INTERCEPTS = ("free", "none", "penalized")
 LABELS = ("signs", "numbers", "text")
+SCHEMES = ("one-vs-one", "one-vs-rest")
 KERNELS: dict[type, str] = {
     Linear: "linear",
     RBF: "rbf",
     Polynomial: "poly",
     Precomputed: "precomputed",
 }
+
+type AnyProblem = Problem | MulticlassProblem
 
 _RBF, _POLY = RBF(0.7), Polynomial(2, 0.5, 1.0)  # No gamma is a library's default.
 
@@ -43,29 +47,45 @@ _RBF, _POLY = RBF(0.7), Polynomial(2, 0.5, 1.0)  # No gamma is a library's defau
 class Case:
     name: str
     reveals: str
-    problem: Problem
+    problem: AnyProblem
     stress: bool = False  # Solvers with no fault of logic may still fail it.
 
     @property
-    def model(self) -> str:
-        return next(name for name, kind in MODELS.items() if isinstance(self.problem, kind))
+    def part(self) -> Problem:
+        """The problem, or for several classes its first part, which has the settings of all."""
+        problem = self.problem
+        return problem.parts[0].problem if isinstance(problem, MulticlassProblem) else problem
+
+    @property
+    def model(self) -> str | None:
+        return next((name for name, kind in MODELS.items() if type(self.part) is kind), None)
+
+    @property
+    def scheme(self) -> str | None:
+        return getattr(self.problem, "scheme", None)
 
     @property
     def labels(self) -> str:
-        """One of `LABELS`. A model without classes counts as "signs"."""
+        """One of `LABELS`. Only two numbers other than ±1 count as "numbers"."""
         classes = getattr(self.problem, "classes", np.array([-1, 1]))
-        if classes.dtype.kind == "U":
+        if classes.dtype.kind not in "biuf":
             return "text"
-        return "signs" if classes.tolist() == [-1, 1] else "numbers"
+        return "signs" if classes.size > 2 or classes.tolist() == [-1, 1] else "numbers"
 
 
 @cache
 def all_cases() -> tuple[Case, ...]:
     groups = (
         *(_ordinary, _degenerate, _intervals, _numerical, _demanding, _polynomial),
-        *(_regression, _nu_models, _sparse, _other_labels),
+        *(_regression, _nu_models, _sparse, _other_labels, _several_classes),
     )
     return tuple(case for group in groups for case in group())
+
+
+def case_of(problem: AnyProblem) -> Case:
+    """The catalogue's entry for this very problem, or else one that is called "problem"."""
+    found = (case for case in all_cases() if case.problem is problem)
+    return next(found, Case("problem", "", problem))
 
 
 def _blobs(seed: int, n: int = 40, d: int = 2, shift: float = 1.2) -> tuple[Matrix, Vector]:
@@ -85,12 +105,12 @@ def _weights(n: int) -> Vector:
     return np.resize([0.5, 1.0, 3.0, 0.25, 2.0, 1.5, 1.0], n)
 
 
-def _variants(name: str, reveals: str, problem: Problem, stress: bool = False) -> Iterator[Case]:
+def _variants(name: str, reveals: str, problem: AnyProblem) -> Iterator[Case]:
     """The problem with each loss and each kind of intercept."""
     for loss, intercept in product(LOSSES, INTERCEPTS):
         suffix = "-squared" * (loss != "hinge")
         suffix += {"free": "", "none": "-no-intercept", "penalized": "-penalized"}[intercept]
-        yield Case(name + suffix, reveals, problem.replace(loss=loss, intercept=intercept), stress)
+        yield Case(name + suffix, reveals, problem.replace(loss=loss, intercept=intercept))
 
 
 def _ordinary() -> Iterator[Case]:
@@ -259,3 +279,19 @@ def _other_labels() -> Iterator[Case]:
         yield Case(name, reveals, SVCProblem(X, np.where(y > 0, second, first), C=0.5))
     by_class = SVCProblem(X, np.where(y > 0, 7, 3), kernel=_RBF, class_weight={3: 0.5, 7: 3})
     yield Case("labels-weighted", "class weights looked up by sign, not by label", by_class)
+
+
+def _several_classes() -> Iterator[Case]:
+    """The labels have gaps, and neither their first rows nor their texts are in sorted order."""
+    codes = np.resize([2, 0, 1, 2, 3, 0, 2], 48)
+    centres = np.array([[0, 0], [2, 0], [0, 2], [2, 2]])
+    X = (np.random.RandomState(23).randn(48, 2) + centres[codes]).round(2)
+    y, three = np.array([1, 2, 5, 10])[codes], codes < 3
+    by_class = {1: 0.5, 2: 3, 5: 1, 10: 2}
+    for scheme, suffix in zip(SCHEMES, ("", "-rest"), strict=True):
+        few = MulticlassProblem(X[three], y[three], scheme=scheme, C=0.5)
+        four = MulticlassProblem(X, y, scheme=scheme, C=2, kernel=_RBF)
+        yield from _variants(f"three-classes{suffix}", "each part's rows and its sign", few)
+        yield Case(f"four-classes{suffix}", "the order of the classes and of the parts", four)
+        weighted = four.replace(sample_weight=_weights(48), class_weight=by_class)
+        yield Case(f"four-classes{suffix}-weighted", "weights that follow their rows", weighted)

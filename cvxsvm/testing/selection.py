@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.limits import require_extra
 from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems import MODELS, Problem
-from cvxsvm.testing.cases import INTERCEPTS, KERNELS, LABELS, LOSSES, all_cases
+from cvxsvm.problems import MODELS
+from cvxsvm.testing.cases import INTERCEPTS, KERNELS, LABELS, LOSSES, SCHEMES, all_cases
+from cvxsvm.testing.expected import Expected, reasons_by_name, require_known
 
 Names = str | Iterable[str] | None
 
@@ -25,11 +26,13 @@ def catalogue(
     class_weight: bool = True,
     hard_margin: bool | None = None,
     stress: bool | None = None,
-    exclude: Names = None,
     everything: bool = False,
     sparse: bool = False,
-    labels: Names = "signs",
-) -> dict[str, Problem]:
+    labels: Names = None,
+    multiclass: Names | bool = False,
+    exclude: Names = None,
+    only: Names = None,
+) -> dict[str, Any]:
     """Small revealing problems by name. The filters say what the solver supports.
 
     Args:
@@ -41,54 +44,84 @@ def catalogue(
         class_weight: False leaves out the problems with a weight for each class.
         hard_margin: True adds problems with C = inf.
         stress: True adds extreme problems, which established libraries also fail.
-        exclude: Names to leave out.
-        everything: True opens each of the filters above that is not given. It leaves those below
-            alone, since they change the types that a solver is handed.
+        everything: True opens each of the filters above that is not given. It leaves the next
+            three alone, since they change the types that a solver is handed.
         sparse: True adds problems whose X is a SciPy CSR array.
         labels: Any of "signs" (−1 and +1, the default), "numbers" and "text".
+        multiclass: Adds a `MulticlassProblem`'s schemes: any of "one-vs-one" and "one-vs-rest".
+            True stands for "one-vs-one".
+        exclude: Names to leave out.
+        only: Names to take, whatever the other filters say.
     """
-    cases = all_cases()
 
-    def chosen(given: Names, name: str, choices: Iterable[str], usual: Iterable[str]) -> set[str]:
+    def chosen(given: Any, name: str, choices: Iterable[str], usual: Iterable[str]) -> set[str]:
         if given is None:
             return set(choices if everything else usual)
-        listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        return {read_option(item, name, tuple(choices)) for item in listed}
+        return {read_option(item, name, tuple(choices)) for item in _listed(given)}
 
     models = chosen(models, "models", MODELS, ["svc"])
     kernels = chosen(kernels, "kernels", KERNELS.values(), ["linear", "rbf"])
     losses = chosen(losses, "losses", LOSSES, ["hinge"])
     intercepts = chosen(intercepts, "intercepts", INTERCEPTS, ["free"])
     labels = chosen("signs" if labels is None else labels, "labels", LABELS, ())
-    exclude = chosen(exclude or (), "exclude", [case.name for case in cases], ())
+    multiclass = SCHEMES[0] if multiclass is True else multiclass or ()
+    schemes = {None, *chosen(multiclass, "multiclass", SCHEMES, ())}
     hard_margin, stress = (everything if flag is None else flag for flag in (hard_margin, stress))
-    problems = {
-        case.name: problem
-        for case in cases
+    require_known(exclude := _listed(exclude or ()), all_names(), "exclude")
+    names = [
+        case.name
+        for case in all_cases()
         if case.model in models
         and KERNELS[type((problem := case.problem).kernel)] in kernels
-        and problem.loss in losses
-        and problem.intercept in intercepts
+        and case.part.loss in losses
+        and case.part.intercept in intercepts
         and (sample_weight or np.all(problem.sample_weight == 1))
         and (class_weight or not getattr(problem, "class_weight", None))
-        and (hard_margin or not problem.form.hard)
+        and (hard_margin or not case.part.form.hard)
         and (stress or not case.stress)
         and (sparse or not sp.issparse(problem.X))
         and case.labels in labels
+        and case.scheme in schemes
         and case.name not in exclude
-    }
-    if not problems:  # An empty suite would pass any solver.
+    ]
+    if only is not None:
+        require_known(names := _listed(only), all_names(), "only")
+    if not names:  # An empty suite would pass any solver.
         raise InvalidProblemError(
             'No problem of the catalogue passes these filters. Widen them; kernels="linear" has '
             "problems for every model."
         )
-    return problems
+    return {case.name: case.problem for case in all_cases() if case.name in names}
 
 
-def parametrize(argument: str = "problem", **filters: Any) -> Any:
-    """A pytest decorator that runs a test once for each problem of `catalogue(**filters)`."""
+def all_names() -> list[str]:
+    return [case.name for case in all_cases()]
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def parametrize(
+    argument: str = "problem", *, expected_failures: Expected = None, **filters: Any
+) -> Any:
+    """A pytest decorator that runs a test once for each problem of `catalogue(**filters)`.
+
+    Args:
+        argument: The name of the test's argument that receives the problem.
+        expected_failures: As for `run_suite`. Each becomes a strict `xfail`, so that a test which
+            starts to pass is reported.
+        filters: Those of `catalogue`.
+    """
     require_extra("pytest", "test", "cvxsvm.testing.parametrize")
     import pytest
 
-    problems = catalogue(**filters)
-    return pytest.mark.parametrize(argument, list(problems.values()), ids=list(problems))
+    marks = {
+        name: pytest.mark.xfail(reason=reason, strict=True)
+        for name, reason in reasons_by_name(expected_failures, all_names()).items()
+    }
+    cases = [
+        pytest.param(problem, id=name, marks=marks.get(name, ()))
+        for name, problem in catalogue(**filters).items()
+    ]
+    return pytest.mark.parametrize(argument, cases)

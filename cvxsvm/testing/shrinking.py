@@ -9,69 +9,83 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxsvm import kernels
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, dense
 from cvxsvm._util.display import printable
 from cvxsvm.checking.evaluation import reference_for
 from cvxsvm.checking.marks import Marks
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Precomputed
-from cvxsvm.problems import Problem, as_problem
-from cvxsvm.testing.suite import Outcome, Solver, attempt
+from cvxsvm.problems import MulticlassProblem, Problem
+from cvxsvm.testing.cases import AnyProblem
+from cvxsvm.testing.suite import Outcome, Solver, as_any_problem, attempt
 
 _MOST_ENTRIES_ROUNDED = 10_000
+_MAX_CALLS = 500
 
 
 def shrink(
     solver: Solver,
-    problem: Problem,
+    problem: AnyProblem,
     *,
     kkt_tol: float | None = None,
     f_tol: float | None = None,
     gap_tol: float | None = None,
     strict: bool = False,
-    max_calls: int = 500,
+    max_calls: int = _MAX_CALLS,
     quiet: bool = False,
-) -> Problem:
+) -> Any:
     """Drop rows, columns, weights and digits while `solver` still fails for the same cause.
 
-    Returns the smaller problem and prints it as code. The solver is called at most `max_calls`
-    more times after the first.
+    Returns the smaller problem, and prints it as code.
+
+    Args:
+        solver: A function from a problem to its `Answer`, or a `Program`.
+        problem: A problem that it fails.
+        kkt_tol: As for `check`.
+        f_tol: As for `check`.
+        gap_tol: As for `check`.
+        strict: As for `check`.
+        max_calls: How often the solver may be called after the first time.
+        quiet: True prints nothing.
     """
-
-    def run(problem: Problem) -> Outcome:
-        return attempt(solver, problem, Marks.of(kkt_tol, f_tol, gap_tol, strict))
-
-    first = run(as_problem(problem))
+    marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
+    first = attempt(solver, as_any_problem(problem), marks)
     if first.verdict == "pass":
         raise InvalidProblemError(
             "The solver passes this problem, so there is nothing to shrink. "
             "Take one from run_suite(solver).failures."
         )
-    search = _Search(run, first, max_calls)
+    last = shrunk(solver, first, marks, max_calls)
+    if not quiet:
+        lines = last.explanation.splitlines()
+        print(printable("\n".join([*(f"# {line}" for line in lines), as_code(last.problem)])))
+    return last.problem
+
+
+def shrunk(solver: Solver, failure: Outcome, marks: Marks, max_calls: int = _MAX_CALLS) -> Outcome:
+    """The same failure, on the smallest problem that the search reaches."""
+    search = _Search(lambda problem: attempt(solver, problem, marks), failure, max_calls)
     before = None
     while search.problem is not before:
         before = search.problem
         search.drop(0)
-        if not isinstance(problem.kernel, Precomputed):
+        if not isinstance(before.kernel, Precomputed):
             search.drop(1)
         search.simplify()
-    if not quiet:
-        lines = search.outcome.explanation.splitlines()
-        print(printable("\n".join([*(f"# {line}" for line in lines), as_code(search.problem)])))
-    return search.problem
+    return search.outcome
 
 
 @dataclass
 class _Search:
-    run: Callable[[Problem], Outcome]
+    run: Callable[[AnyProblem], Outcome]
     outcome: Outcome
     calls_left: int
 
     @property
-    def problem(self) -> Problem:
+    def problem(self) -> AnyProblem:
         return self.outcome.problem
 
     def accepts(self, **changes: Any) -> bool:
@@ -82,7 +96,7 @@ class _Search:
             problem = self.problem.replace(**changes)
         except InvalidProblemError:
             return False
-        if problem.form.hard and reference_for(problem) is None:
+        if any(part.form.hard and reference_for(part) is None for part in _parts(problem)):
             return False
         self.calls_left -= 1
         outcome = self.run(problem)
@@ -108,7 +122,7 @@ class _Search:
             self.accepts(sample_weight=None)
         if getattr(problem, "class_weight", None):
             self.accepts(class_weight=None)
-        for name in ("X", "y") if problem.form.regression else ("X",):
+        for name in ("X", "y") if _parts(problem)[0].form.regression else ("X",):
             if np.prod(getattr(problem, name).shape) > _MOST_ENTRIES_ROUNDED:
                 continue
             values = dense(getattr(problem, name))
@@ -125,13 +139,25 @@ class _Search:
         parts: dict[str, Any] = {name: getattr(problem, name)[kept] for name in names}
         if isinstance(problem.kernel, Precomputed):
             parts["X"] = parts["X"][:, kept]
+        if isinstance(by_class := getattr(problem, "class_weight", None), dict):
+            parts["class_weight"] = {k: it for k, it in by_class.items() if k in parts["y"]}
         return parts
 
 
-def as_code(problem: Problem) -> str:
-    """Code that builds `problem` again, digit for digit. A kernel function appears by its name."""
-    kind, imports = type(as_problem(problem)), {"cvxsvm"}
-    parameters = inspect.signature(kind).parameters
+def _parts(problem: AnyProblem) -> list[Problem]:
+    if isinstance(problem, MulticlassProblem):
+        return [part.problem for part in problem.parts]
+    return [problem]
+
+
+def as_code(problem: AnyProblem) -> str:
+    """Code that builds a problem again, digit for digit.
+
+    Args:
+        problem: Any problem. If its kernel is a function, the code calls that by its name.
+    """
+    kind, imports = type(as_any_problem(problem)), {"cvxsvm"}
+    defaults = {name: it.default for name, it in inspect.signature(kind).parameters.items()}
     arguments = problem.arguments()
     if np.all(problem.sample_weight == 1):
         del arguments["sample_weight"]
@@ -140,7 +166,7 @@ def as_code(problem: Problem) -> str:
     lines = [
         f"    {name}={_literal(value, imports)},"
         for name, value in arguments.items()
-        if name == "C" or _literal(value, set()) != repr(parameters[name].default)
+        if name == "C" or _literal(value, set()) != _literal(defaults.get(name, ...), set())
     ]
     header = [f"import {module}" for module in sorted(imports)]
     return "\n".join([*header, "", f"problem = cvxsvm.{kind.__name__}(", *lines, ")"])
@@ -156,6 +182,8 @@ def _literal(value: Any, imports: set[str]) -> str:
     if isinstance(value, dict):
         pairs = (f"{_literal(k, imports)}: {_literal(v, imports)}" for k, v in value.items())
         return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, type):  # A model.
+        return f"cvxsvm.{value.__name__}"
     if isinstance(value, Fraction):
         imports.add("fractions")
         return f"fractions.{value!r}"

@@ -8,11 +8,13 @@ from typing import Any
 
 from cvxsvm._util.display import Reportable, Rows
 from cvxsvm.cli.outcome import Outcome
+from cvxsvm.cli.parser import filters_from
+from cvxsvm.io.dataset import counted
 from cvxsvm.testing import export_catalogue
 
 
 def run(args: Namespace) -> Outcome:
-    export = _Export(args.folder, export_catalogue(args.folder))
+    export = _Export(args.folder, export_catalogue(args.folder, **filters_from(args)))
     return Outcome(kind="export", result=export, ok=True)
 
 
@@ -22,7 +24,9 @@ class _Export(Reportable):
     cases: list[Path]
 
     def title(self) -> str:
-        return f"Wrote {len(self.cases)} problems with certified answers to {self.folder}"
+        return (
+            f"Wrote {counted(len(self.cases), 'problem')} with certified answers to {self.folder}"
+        )
 
     def report_rows(self) -> Rows:
         return [

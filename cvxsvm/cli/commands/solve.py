@@ -9,19 +9,20 @@ from cvxsvm.cli.parser import given
 from cvxsvm.cli.pictures import require_drawable, solution_panels
 from cvxsvm.cli.problem_options import problem_from
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
-from cvxsvm.multiclass import OneVsOne
+from cvxsvm.problems import MulticlassProblem
 
 
 def run(args: Namespace) -> Outcome:
     data, problem = problem_from(args)
     options = given(args, "tol", "f_tol", "time_limit")
-    if isinstance(problem, OneVsOne):
-        require_drawable(args.plot, len(problem.pairs))
+    if isinstance(problem, MulticlassProblem):
+        require_drawable(args.plot, len(problem.parts))
         if args.save is not None:
             raise InvalidProblemError(
-                "--save takes one problem, and these data have several pairs of classes."
+                "--save takes one problem, and these data have several classes."
             )
-        return Outcome(kind="solution", result=problem.solve(**options), ok=True, data=data)
+        parts = cvxsvm.solve(problem, **options)
+        return Outcome(kind="solution", result=parts, ok=True, data=data)
     try:
         solution, complaint = cvxsvm.solve(problem, **options), ""
     except NotCertifiedError as error:
