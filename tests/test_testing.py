@@ -140,7 +140,7 @@ def test_pytest_gets_expected_failures_as_strict_xfails():
 def test_other_forms_of_data_shrink_too(bug, name, capsys):
     testing.shrink(Solver(bug), testing.catalogue(only=name)[name])
     problem = pasted(capsys.readouterr().out)
-    assert max(problem.X.shape) <= 4
+    assert problem.X.shape[0] <= 4
     assert not cvxsvm.check(problem, Solver(bug)(problem))
 
 

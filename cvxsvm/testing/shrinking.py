@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from cvxsvm.testing.cases import AnyProblem
 from cvxsvm.testing.suite import Outcome, Solver, as_any_problem, attempt
 
 _MOST_ENTRIES_ROUNDED = 10_000
+_MOST_ROWS_PAIRED = 16  # Their 120 pairs fit in the usual number of calls.
 _MAX_CALLS = 500
 
 
@@ -75,6 +77,8 @@ def shrunk(solver: Solver, failure: Outcome, marks: Marks, max_calls: int = _MAX
         if not isinstance(before.kernel, Precomputed):
             search.drop(1)
         search.simplify()
+        if search.problem is before:
+            search.drop_two_rows()
     return search.outcome
 
 
@@ -115,6 +119,14 @@ class _Search:
                 if not kept.size or not self.accepts(**self._restricted(kept, axis)):
                     start += run
             run = min(run, self.problem.X.shape[axis]) // 2
+
+    def drop_two_rows(self) -> None:
+        """A fault that needs the classes to balance survives only the loss of a row of each."""
+        rows = np.arange(self.problem.X.shape[0])
+        if 2 < rows.size <= _MOST_ROWS_PAIRED:
+            for pair in combinations(rows, 2):
+                if self.accepts(**self._restricted(np.delete(rows, pair), 0)):
+                    return
 
     def simplify(self) -> None:
         problem = self.problem

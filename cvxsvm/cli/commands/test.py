@@ -16,6 +16,7 @@ from cvxsvm.checking.marks import Marks
 from cvxsvm.cli.outcome import Outcome
 from cvxsvm.cli.parser import filters_from, given
 from cvxsvm.io.dataset import counted
+from cvxsvm.kernels import Linear
 from cvxsvm.testing.cases import Case, case_of
 from cvxsvm.testing.export import export_apart, require_writable, texts_of, write_problem
 from cvxsvm.testing.shrinking import shrunk
@@ -61,9 +62,15 @@ def _stopped_as_by_ctrl_c() -> Iterator[None]:
 
 
 def _one_of_each_cause(suite: testing.SuiteResult) -> list[str]:
-    """The failure with the fewest rows."""
+    """The smallest failure, and a linear one if there is any: that can be worked by hand."""
+
+    def complexity(name: str) -> tuple[bool, tuple[int, int]]:
+        problem = suite.outcomes[name].problem
+        return not isinstance(problem.kernel, Linear), problem.X.shape
+
     names: dict[tuple[str, str], str] = {}
-    for name, outcome in sorted(suite.failures.items(), key=lambda it: it[1].problem.X.shape):
+    for name in sorted(suite.failures, key=complexity):
+        outcome = suite.outcomes[name]
         names.setdefault((outcome.verdict, outcome.cause), name)
     return list(names.values())
 
