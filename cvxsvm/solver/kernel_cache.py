@@ -130,7 +130,7 @@ class CachedKernel:
         if (missing := rows[slots < 0]).size == 0:
             return slots
         wanted_again = int(np.count_nonzero(slots == _DROPPED))
-        self._room = min(max(self._room + 2 * wanted_again, 2 * rows.size), len(self._K))
+        self._room = min(max(self._room + wanted_again, 2 * rows.size), len(self._K))
         missing = np.unique(missing)
         taken = np.argsort(self._last_use[: self._room], kind="stable")[: missing.size]
         self._slots[self._rows[taken[taken < self._filled]]] = _DROPPED
