@@ -15,7 +15,7 @@ class OutOfTime(Exception):  # Whoever sets a deadline catches it.
 
 @contextmanager
 def deadline(seconds: float) -> Iterator[None]:
-    with _END.set(min(_END.get(), time.perf_counter() + seconds)):
+    with _END.set(time.perf_counter() + seconds):
         yield
 
 

@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from contextvars import copy_context
 from functools import cache
@@ -19,6 +19,7 @@ from threadpoolctl import ThreadpoolController
 from cvxsvm._util.deadline import check_time
 
 _LEAST_PIECES = 4  # Starting threads takes about as long as one piece.
+_POLL = 0.05  # Seconds between looks at the deadline.
 _at_fork = getattr(os, "register_at_fork", lambda **_: None)  # Windows does not fork.
 
 
@@ -64,7 +65,8 @@ def one_blas_thread() -> Iterator[int]:
     with (hold := _hold).lock:
         if hold.holders == 0:
             blas = _blas("scipy.linalg" in sys.modules)
-            hold.allowed = min((it.num_threads for it in blas.lib_controllers), default=1)
+            # Some libraries bring a BLAS that has no threads at all.
+            hold.allowed = max((it.num_threads for it in blas.lib_controllers), default=1)
             hold.limit.enter_context(blas.limit(limits=1))
         hold.holders += 1
     try:
@@ -91,6 +93,23 @@ def in_parallel[Piece](work: Callable[[Piece], None], pieces: Sequence[Piece]) -
         context = copy_context()  # With the deadline, and NumPy's handling of errors.
         with ThreadPoolExecutor(threads) as pool:
             list(pool.map(lambda piece: context.copy().run(on_time, piece), pieces))
+
+
+def interruptibly[Result](call: Callable[[], Result]) -> Result:
+    """For a long call into a library that frees the interpreter, but heeds neither Ctrl-C nor our
+    deadline. It runs in a thread of its own, which either of those abandons."""
+    outcome = Future[Result]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:  # Rust's panics are no Exception.
+            outcome.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=(run,), daemon=True).start()
+    while not wait([outcome], _POLL).done:
+        check_time()
+    return outcome.result()
 
 
 def _after_fork() -> None:

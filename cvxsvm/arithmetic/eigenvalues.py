@@ -5,6 +5,7 @@ import scipy
 
 from cvxsvm._util.arrays import Indices, Matrix
 from cvxsvm.arithmetic.ball import gamma_n, round_up
+from cvxsvm.arithmetic.cholesky import cholesky
 from cvxsvm.arithmetic.rational import integer_matrix, whole_numbers
 
 # Beside a unit diagonal, a pivot below the first is rounding, and one above the second is not.
@@ -24,8 +25,7 @@ def eigenvalue_floor(A: Matrix, trial: float) -> float | None:
     n = len(A)
     B = A.copy()
     B[np.diag_indices(n)] -= trial
-    L, failed = scipy.linalg.lapack.dpotrf(B.T, overwrite_a=True, clean=False)
-    if failed or not np.isfinite(L.diagonal()).all():
+    if cholesky(B) is None:
         return None
     trace = float(np.abs(A.diagonal()).sum()) + n * abs(trial)
     return trial - round_up(1.01 * gamma_n(n + 4) * trace)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, dense
+from cvxsvm._util.deadline import check_time
 from cvxsvm._util.threads import ForkSafeLock
 from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball, round_up
 from cvxsvm.arithmetic.rational import (
@@ -27,6 +28,7 @@ type Precise = NDArray[np.object_]
 type Numbers = Callable[[Any], Precise]  # `exact` or `balls`.
 
 _DIGIT = 16  # Bits. Floats then sum 2²¹ products of two digits exactly.
+_AT_ONCE = 10_000  # Neither Ctrl-C nor the time limit is seen during so many calls of Arb.
 _MOST_TERMS = 2 ** (53 - 2 * _DIGIT)
 _LOCK = ForkSafeLock()
 
@@ -51,13 +53,19 @@ def exact(values: Points) -> Rationals:
 
 def each(method: str, values: Precise) -> Precise:
     """One of Arb's functions, such as "exp", of each entry."""
-    results = map(getattr(flint.arb, method), values.ravel())
-    return np.fromiter(results, object, values.size).reshape(values.shape)
+    results = np.empty(values.size, object)
+    for start in range(0, values.size, _AT_ONCE):
+        check_time()
+        results[start : start + _AT_ONCE] = list(
+            map(getattr(flint.arb, method), values.flat[start : start + _AT_ONCE])
+        )
+    return results.reshape(values.shape)
 
 
 def matrix_times(A: Precise, B: Precise) -> Precise:
     """A @ B, exactly if both are rational."""
     rational_only = not any(isinstance(next(it.flat, 0), flint.arb) for it in (A, B))
+    check_time()
     kind = flint.fmpq_mat if rational_only else flint.arb_mat
     product = kind(*A.shape, A.ravel().tolist()) * kind(*B.shape, B.ravel().tolist())
     return np.fromiter(product.entries(), object).reshape(len(A), B.shape[1])
@@ -92,6 +100,7 @@ def exact_product(A: Points, x: Rationals) -> Rationals:
     # The digit of A at place k is worth 2^(16k).
     products = {}
     while largest := max(rest.max(), -rest.min()):
+        check_time()
         place = (int(np.frexp(largest)[1]) - 1) // _DIGIT
         digit = np.trunc(np.ldexp(rest, -_DIGIT * place))
         rest -= np.ldexp(digit, _DIGIT * place)

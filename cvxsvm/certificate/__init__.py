@@ -24,6 +24,7 @@ TRUSTED = (
     "certificate/kernel_bounds.py",
     "arithmetic/ball.py",
     "arithmetic/eigenvalues.py",
+    "arithmetic/cholesky.py",
     "arithmetic/precise.py",
     "arithmetic/rational.py",
 )

@@ -8,6 +8,7 @@ import scipy
 
 from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector, dense, fill
 from cvxsvm.arithmetic.ball import TINY, UNIT_ROUNDOFF, Ball
+from cvxsvm.arithmetic.cholesky import cholesky
 from cvxsvm.kernels import Linear
 from cvxsvm.problems import QP, Point, StandardForm
 from cvxsvm.problems.gram import Gram
@@ -82,10 +83,10 @@ def within_reach(tau: Ball, margin: Mask) -> Mask:
 
 def least_eigenvalue(M: Matrix) -> float:
     """Somewhat under the least eigenvalue, by inverse iteration. It is 0 if M looks singular."""
-    L, failed = scipy.linalg.lapack.dpotrf(M.T, clean=False)
+    R = cholesky(M.copy())
     v, growth = np.random.default_rng(0).standard_normal(len(M)), np.inf
-    for _ in range(0 if failed else _INVERSE_ITERATIONS):
-        v = scipy.linalg.lapack.dpotrs(L, v / np.linalg.norm(v))[0]
+    for _ in range(0 if R is None else _INVERSE_ITERATIONS):
+        v = scipy.linalg.lapack.dpotrs(R, v / np.linalg.norm(v))[0]
         growth = float(np.linalg.norm(v))
     return _UNDER_ESTIMATE / growth
 

@@ -11,6 +11,8 @@ from cvxsvm._util.arrays import (
     terms_per_row,
     used_columns,
 )
+from cvxsvm._util.deadline import check_time
+from cvxsvm._util.limits import require_memory
 from cvxsvm._util.threads import in_parallel
 from cvxsvm.arithmetic.ball import Ball, gamma_n, matrix_product, round_up
 from cvxsvm.arithmetic.precise import (
@@ -35,11 +37,13 @@ _PRECISE_TILE = 512  # 50 MB of balls. Smaller tiles would convert each point mo
 
 def enclose_block(gram: Gram, rows: Indices) -> tuple[Matrix, float]:
     """K on these rows up to the diagonal, and a bound on the spectral norm of its error."""
+    require_memory(20 * rows.size**2, f"A proof with {rows.size:,} free rows", "Use fewer rows.")
     if gram.given is not None:
         return gram.block(rows, rows), float(round_up(rows.size * gram.given.error))
     tiles = tiles_of(gram.kernel, X := gram.X[rows])
     K, sums = np.zeros((rows.size, rows.size)), np.zeros(rows.size)
     for end in range(TILE, rows.size + TILE, TILE):
+        check_time()
         strip = tiles.enclose(tiles.left(X[end - TILE : end]), tiles.right[:end])
         K[end - TILE : end, :end] = strip.mid
         sums[end - TILE : end] += strip.radius.sum(axis=1)

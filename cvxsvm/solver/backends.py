@@ -2,6 +2,7 @@
 
 import copy
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from cvxpy.reductions.solution import Solution as CvxpyResult
 from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
 
 from cvxsvm._util.arrays import Indices, Vector, dense
-from cvxsvm._util.threads import ForkSafeLock, one_blas_thread
+from cvxsvm._util.threads import ForkSafeLock, interruptibly, one_blas_thread
 from cvxsvm.errors import InvalidProblemError
 
 DIVERGED = 1e100  # An iterate with a larger entry is of no use.
@@ -276,6 +277,16 @@ def run_clarabel(
     if unit is not None:
         settings.tol_infeas_abs = settings.tol_infeas_rel = _NEVER_INFEASIBLE
     unit = unit or 1.0
-    found = clarabel.DefaultSolver(P, q / unit, A, b / unit, cones, settings).solve()
+    abandoned = threading.Event()
+
+    def solve() -> Any:
+        solver = clarabel.DefaultSolver(P, q / unit, A, b / unit, cones, settings)
+        solver.set_termination_callback(lambda _: abandoned.is_set())
+        return solver.solve()
+
+    try:
+        found = interruptibly(solve)
+    finally:
+        abandoned.set()
     parts = {name: getattr(found, name) for name in dir(found) if not name.startswith("_")}
     return SimpleNamespace(**parts | {name: unit * np.array(parts[name]) for name in "xsz"})

@@ -11,6 +11,7 @@ from cvxsvm._util.limits import require_memory
 from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.problems import QP, Problem
 from cvxsvm.problems.losses import HINGE
+from cvxsvm.solution import Solution
 from cvxsvm.solver.aggregation import by_aggregation
 from cvxsvm.solver.bundle import by_bundle
 from cvxsvm.solver.iterate import GOAL, Iterate, project
@@ -48,7 +49,7 @@ def optimise(presolved: Presolved, monitor: Monitor, start: Iterate | None) -> I
             if presolved.estimated_gap(point) <= GOAL or monitor.expired:
                 break
         return point
-    point = presolved.at(_feasible_start(qp)) if start is None else start
+    point = start or _start(presolved, monitor)
     if dimension <= _MOST_AGGREGATED:
         monitor.method = "constraint aggregation"
         if start is None and qp.loss == HINGE:
@@ -76,6 +77,19 @@ def whole(presolved: Presolved, side: str, engine: Engine, start: Iterate | None
     if found is None:
         return presolved.at(_feasible_start(qp))
     return presolved.at(found.a, found.w, found.offsets)
+
+
+def _start(presolved: Presolved, monitor: Monitor) -> Iterate:
+    """Its kernel values can outlast the time limit, so the monitor gets the multipliers first."""
+    qp, a = presolved.qp, _feasible_start(presolved.qp)
+    if a.any():
+        answer = presolved.answer(
+            Iterate(a, presolved.space.combine(qp.signs * a), None, 0 * qp.rhs)
+        )
+        monitor.best = Solution(
+            presolved.problem, answer, monitor.tol, monitor.f_tol, monitor.stats()
+        )
+    return presolved.at(a)
 
 
 def _feasible_start(qp: QP) -> Vector:

@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from scipy.linalg import get_blas_funcs
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, submatrix
+from cvxsvm._util.limits import affordable
 from cvxsvm._util.threads import in_parallel
 from cvxsvm.kernels.tiles import TILE, GaussianTiles, tiles_of
 from cvxsvm.problems.gram import Gram
@@ -98,13 +99,14 @@ class CachedKernel:
     def __init__(self, source: Kernel, among: Indices) -> None:
         self._source, self._among, self.size = source, among, among.size
         self.dtype: Any = source.dtype
-        most = CACHE_BYTES // (self.size * np.dtype(self.dtype).itemsize)
-        self._K = np.empty((min(self.size, most), self.size), self.dtype)
+        row_bytes = self.size * np.dtype(self.dtype).itemsize
+        most = affordable(min(CACHE_BYTES, self.size * row_bytes)) // row_bytes
+        self._K = np.empty((most, self.size), self.dtype)
         self._slots = np.full(self.size, _NEVER_MADE)  # Where each row is kept,
         self._rows = np.zeros(len(self._K), np.intp)  # and which row each slot has.
         self._last_use, self._clock = np.zeros(len(self._K), np.intp), 0
         self._filled, self._room = 0, _SMALL
-        if self.size <= _SMALL:
+        if most == self.size <= _SMALL:
             self._load(np.arange(self.size))
 
     def block(self, rows: Indices, columns: Indices) -> Matrix:

@@ -16,8 +16,10 @@ import scipy.sparse.linalg
 from scipy.linalg import blas, lapack
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, Vector, dense, submatrix
+from cvxsvm._util.deadline import check_time
 from cvxsvm._util.limits import require_memory
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
+from cvxsvm.arithmetic.cholesky import cholesky
 from cvxsvm.problems import QP
 from cvxsvm.solver.spaces import FeatureSpace, Space
 
@@ -130,16 +132,16 @@ class KernelSystems:
         return lambda right: self._backward(self._forward(right))
 
     def _factor(self, free: Indices) -> None:
-        require_memory(12 * free.size**2, f"Refining {free.size:,} free rows", "Use fewer rows.")
+        require_memory(20 * free.size**2, f"Refining {free.size:,} free rows", "Use fewer rows.")
         self._base, self._border_count, most = free, 0, int(_MOST_CHANGED * free.size)
         self._place_in_base, self._place_in_borders = np.full((2, self._ridge.size), -1)
         self._place_in_base[free] = np.arange(free.size)
         self._V, self._VV = np.empty((most, free.size)), np.empty((most, most))  # Vᵀ, and VᵀV.
         for rounding in _RIDGES:
-            self._L = M = self._space.block(free)
+            self._R = M = self._space.block(free)
             M.flat[:: free.size + 1] += np.maximum(self._ridge[free], rounding * M.diagonal())
-            self._L, failed = lapack.dpotrf(M.T, lower=True, overwrite_a=True, clean=False)
-            if not failed:
+            if (R := cholesky(M)) is not None:
+                self._R = R  # Lᵀ.
                 return
         raise np.linalg.LinAlgError("The kernel block has no Cholesky factor.")
 
@@ -151,8 +153,8 @@ class KernelSystems:
 
     def _triangular(self, right: Matrix, *, transposed: bool) -> Matrix:
         if right.shape[1] > _FEW_COLUMNS:
-            return blas.dtrsm(1.0, self._L, right, lower=True, trans_a=transposed)
-        return np.array([blas.dtrsv(self._L, it, lower=True, trans=transposed) for it in right.T]).T
+            return blas.dtrsm(1.0, self._R, right, trans_a=not transposed)
+        return np.array([blas.dtrsv(self._R, it, trans=not transposed) for it in right.T]).T
 
     def _add_borders(self, new: Indices) -> None:
         has_left = self._place_in_base[new] >= 0
@@ -192,11 +194,11 @@ class KernelSystems:
 
 
 def _iterative_solver(space: Space, ridge: Vector) -> Solve:
-    system = scipy.sparse.linalg.LinearOperator(
-        (ridge.size, ridge.size),
-        lambda coef: space.values(space.combine(coef)) + ridge * coef,
-        dtype=np.float64,
-    )
+    def product(coef: Vector) -> Vector:
+        check_time()
+        return space.values(space.combine(coef)) + ridge * coef
+
+    system = scipy.sparse.linalg.LinearOperator((ridge.size,) * 2, product, dtype=np.float64)
     return lambda right: np.column_stack(
         [scipy.sparse.linalg.cg(system, column, **_ITERATION)[0] for column in right.T]
     )

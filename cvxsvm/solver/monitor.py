@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.deadline import OutOfTime, deadline
 from cvxsvm._util.progress import is_shown, progress_bar
 from cvxsvm._util.validation import as_number
-from cvxsvm.errors import InvalidProblemError
+from cvxsvm.errors import InvalidProblemError, NotCertifiedError, TooLargeError
 from cvxsvm.solution import Stats
 from cvxsvm.solver.backends import exclusive
 
 LEAST_TIME = 1e-9  # The solvers take a time limit of 0 for none.
+_GRACE = 0.3  # Seconds past the limit, for a stage to end by itself and its answer to be judged.
 LEAST_TOL = 1e-15  # Two floats that enclose a number can be no closer, with their own rounding.
 
 
@@ -37,6 +39,7 @@ class Monitor:
         self.time_limit = as_number(limit, "time_limit", infinite=True)
         self.method, self.rescued = "whole", False
         self.osqp_calls = self.osqp_iterations = self.newton_steps = 0
+        self.best: Any = None  # The solution that an error for the time limit is to carry.
         self.seconds: dict[str, float] = {}
         self._start, self._stage = time.perf_counter(), ""
         digits, layout = max(-math.log10(self.tol), 1.0), "{desc} {bar} {elapsed}"
@@ -48,7 +51,19 @@ class Monitor:
     def running(self) -> Iterator[Monitor]:
         # Trial steps may overflow or divide by zero; only the certificate decides what is kept.
         with exclusive(), np.errstate(all="ignore"), closing(self):
-            yield self
+            try:
+                with deadline(self.remaining + _GRACE):
+                    yield self
+            except OutOfTime:
+                raise NotCertifiedError(
+                    f"The time limit of {self.time_limit:g} s ran out before there was a proof. "
+                    "Raise time_limit.",
+                    self.best,
+                ) from None
+            except MemoryError as error:
+                raise TooLargeError(
+                    f"This solve ran out of memory. Use fewer rows. {error}"
+                ) from None
 
     @property
     def remaining(self) -> float:

@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from cvxsvm._util.deadline import deadline
 from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.formulations import Formulation
@@ -71,7 +72,7 @@ def solve(  # type: ignore[misc]
             return solve_modified(formulation, monitor, refine=refine)
         presolved = presolve(problem, monitor, merge=refine)
         if not refine:
-            with monitor.stage("OSQP"):
+            with monitor.stage("OSQP"), deadline(math.inf):  # OSQP itself heeds the limit.
                 point = whole(
                     presolved, side, osqp(monitor, max(tol, _UNREFINED[0]), _UNREFINED[1])
                 )
@@ -97,7 +98,9 @@ def certified(
     problem, qp, tolerances = presolved.problem, presolved.qp, (monitor.tol, monitor.f_tol)
     with monitor.stage("OSQP"):
         start = optimise(presolved, monitor, warm)
-        raw = Solution(problem, presolved.answer(start), *tolerances, monitor.stats())
+        monitor.best = raw = Solution(
+            problem, presolved.answer(start), *tolerances, monitor.stats()
+        )
     with monitor.stage("refinement"):
         point = refine(qp, presolved.space, presolved.working_space(), start, monitor)
         near = _ON_BOUND * np.minimum(qp.U, point.a.max())
@@ -107,10 +110,10 @@ def certified(
         point = presolved.with_optimal_offsets(point, start.offsets if own_offsets else None)
         best = Solution(problem, presolved.answer(point), *tolerances, monitor.stats(), raw)
 
-    more_bits = HighPrecision(best, presolved, monitor)
+    monitor.best, more_bits = best, HighPrecision(best, presolved, monitor)
     for solution in chain([best], more_bits):
         with monitor.stage("certificate"):
-            best = min(solution, best, key=_rank) if solution is not best else best
+            monitor.best = best = min(solution, best, key=_rank) if solution is not best else best
             if best.certified and _ROOM * best.certificate.relative_gap <= monitor.tol:
                 break
         if monitor.expired:

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Matrix, Points, Vector, dense
 from cvxsvm._util.display import show_vector
+from cvxsvm._util.threads import interruptibly
 from cvxsvm.arithmetic.ball import TINY
 from cvxsvm.arithmetic.rational import Rationals, echelon_form, nearest_floats
 from cvxsvm.certificate.guesses import prefers_features
@@ -90,9 +91,8 @@ def _meeting_weights(
     system = sp.vstack([columns, sp.csr_array([with_intercept * form.signs, np.ones(form.size)])])
     target = np.append(np.zeros(system.shape[0] - 1), 2.0)
     options = {"primal_feasibility_tolerance": _LP_TOLERANCE, "time_limit": seconds}
-    found = scipy.optimize.linprog(
-        np.zeros(form.size), A_eq=system, b_eq=target, bounds=(0, None), options=options
-    )
+    program = {"A_eq": system, "b_eq": target, "bounds": (0, None), "options": options}
+    found = interruptibly(lambda: scipy.optimize.linprog(np.zeros(form.size), **program))
     return np.where(found.x > _NEGLIGIBLE, found.x, 0.0) if found.status == 0 else None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cvxsvm._util.arrays import Vector
+from cvxsvm._util.deadline import OutOfTime
 from cvxsvm.solver import backends
 from cvxsvm.solver.backends import DIVERGED
 from cvxsvm.solver.modified.cone_program import ConeProgram, QuadraticProgram, Residuals
@@ -31,10 +32,14 @@ class Attempt:
 
 def best_of(attempts: Iterable[Attempt], tol: float, monitor: Monitor) -> Attempt:
     tried = []
-    for attempt in attempts:
-        tried.append(attempt)
-        if attempt.residuals.worst <= tol or monitor.expired:
-            break
+    try:
+        for attempt in attempts:
+            tried.append(attempt)
+            if attempt.residuals.worst <= tol or monitor.expired:
+                break
+    except OutOfTime:
+        if not tried:
+            raise
     best = min(tried, key=lambda it: it.residuals.worst)
     return replace(best, seems=max(it.seems for it in tried))
 

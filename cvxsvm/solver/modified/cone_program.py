@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import qdldl
 import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Indices, Mask, Vector
+from cvxsvm._util.threads import interruptibly
 from cvxsvm.arithmetic.ball import TINY
 from cvxsvm.errors import InfeasibleError, InvalidProblemError
 
@@ -141,7 +142,7 @@ class QuadraticProgram(ConeProgram):
             pairs.append(pair)
         if (rest := np.flatnonzero(unknown)).size:
             rows, damping = KKT[rest], sp.diags_array(np.where(rest < n, _DAMPING, -_DAMPING))
-            factor = qdldl.Solver(sp.csc_matrix(rows[:, rest] + damping))
+            factor = interruptibly(partial(qdldl.Solver, sp.csc_matrix(rows[:, rest] + damping)))
             for _ in range(_PROXIMAL_STEPS):
                 point[rest] += factor.solve(right[rest] - rows @ point)
         for pair in reversed(pairs):

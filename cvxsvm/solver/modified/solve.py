@@ -10,6 +10,8 @@ import scipy.sparse as sp
 from cvxpy.expressions.leaf import Leaf
 
 from cvxsvm._util.arrays import dense
+from cvxsvm._util.deadline import OutOfTime
+from cvxsvm._util.limits import fits, require_memory
 from cvxsvm.arithmetic.rational import Budget, OverBudget, nearest_floats, rationals
 from cvxsvm.certificate.certify import TOL
 from cvxsvm.errors import InfeasibleError, InvalidProblemError, NotCertifiedError
@@ -30,6 +32,8 @@ MOST_ENTRIES = 1_000_000  # Of a programme that is proved. Making them fractions
 OPERATIONS = 60_000_000  # On rationals, for one proof: about a minute.
 _TO_REFUTE = 3_000_000  # Where floats already show that there is no optimum.
 CONIC_TOL = 1e-7  # A cone has no finite set of active constraints to finish on.
+_BYTES_AN_ENTRY = 160  # Measured: CVXPY's copies of a coefficient, and the solvers' factors.
+_PROOF_BYTES_AN_ENTRY = 8000  # Measured on a kernel's factor, whose fractions are the longest.
 _ROOM = 100  # Residuals are computed and not proved, so they are held this far below `tol`.
 
 
@@ -78,6 +82,9 @@ def _solve(
     # A new problem, since CVXPY would leave caches in the caller's that cannot be pickled.
     stated = cp.Problem(with_symmetric_forms(objective), [*map(with_symmetric_forms, constraints)])
     _require_solvable(stated)
+    entries = sum(it.value.size for it in stated.constants())
+    job = f"A changed problem with {entries:,} coefficients"
+    require_memory(_BYTES_AN_ENTRY * entries, job, "Use fewer rows, or a linear kernel.")
     parameters = {item.id: np.array(dense(item.value)) for item in stated.parameters()}
     with suppress(cp.SolverError):  # CVXPY takes a few problems for QPs that it compiles to cones.
         if stated.is_qp():
@@ -143,12 +150,14 @@ def _proved(floats: QuadraticProgram, constant: float, start: Attempt, monitor: 
     P, A = sp.csr_array(floats.P), sp.csr_array(floats.A)
     if (entries := P.nnz + A.nnz) > MOST_ENTRIES:
         raise Unproved(f"it has {entries:,} coefficients, and proofs end at {MOST_ENTRIES:,}")
+    if not fits(_PROOF_BYTES_AN_ENTRY * entries):
+        raise Unproved("its fractions might not fit in memory")
     program = Program(P, floats.q, A, rationals(floats.b), floats.is_equality, constant)
     x, y = (np.where(np.isfinite(it), it, 0.0) for it in (start.x, start.y))
     try:
         operations = _TO_REFUTE if start.seems else OPERATIONS
         return exact_optimum(program, x, y, Budget(operations, lambda: monitor.expired))
-    except OverBudget:
+    except OverBudget, OutOfTime:
         late = "the time limit ran out" if monitor.expired else "its fractions would take too long"
         raise Unproved(late) from None
 
