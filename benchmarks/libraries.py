@@ -3,18 +3,25 @@
     python benchmarks/libraries.py catalogue       each library on the catalogue
     python benchmarks/libraries.py healthy         converged fits on well-scaled data
 
-scikit-learn-intelex and skglm take part if they are installed.
+scikit-learn-intelex, skglm, OpenCV, skl2onnx, dlib, Spark and R take part if they are installed.
 """
 
 import argparse
 import importlib
+import json
 import re
+import shutil
+import subprocess
+import sys
+import tempfile
 import warnings
 from collections import Counter
 from functools import partial
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
+import sklearn.svm
 from liblinear import liblinear, liblinearutil
 from libsvm import svm, svmutil
 from sklearn import datasets
@@ -25,12 +32,18 @@ from threadpoolctl import threadpool_limits
 
 import cvxsvm
 from cvxsvm.adapters.kernel_estimators import KINDS
-from cvxsvm.adapters.kernel_names import KERNEL_NAMES
+from cvxsvm.checking import Cause, Report
 from cvxsvm.kernels import Linear
+from cvxsvm.problems.arguments import KERNEL_NAMES
 from cvxsvm.testing.cases import KERNELS
 
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "tests"))  # For the ways to train each library.
+import adapter_cases  # noqa: E402
+
 MAX_ITER = 2_000_000
-VERDICTS = ("pass", "low_precision", "undecided", "fail", "error")
+R_SECONDS = 30  # kernlab has no cap on its iterations.
+VERDICTS = ("pass", "stationary", "low_precision", "undecided", "fail", "error")
 KIND_OF = {problem: kind for kind, (problem, _) in KINDS.items()}
 
 # Each fit returns None if the library has no such problem. Otherwise it returns the report, and
@@ -150,6 +163,114 @@ def fit_liblinear(problem, tolerance=""):
     return trained(liblinear, liblinear.parameter, train, problem, options, np.array(problem.X))
 
 
+def fit_opencv(problem, **criteria):
+    kernel, settings = kernel_of(problem), settings_of(problem)
+    name = kernel.pop("kernel")
+    if not is_standard(problem) or is_weighted(problem) or name == "precomputed":
+        return None
+    by_class = settings.pop("class_weight", None)
+    options = {{"epsilon": "P"}.get(k, k.capitalize()): v for k, v in (settings | kernel).items()}
+    if by_class:
+        options["ClassWeights"] = np.array([by_class.get(k, 1) for k in problem.classes], float)
+    kind = ("C_SVC", "NU_SVC", "ONE_CLASS", "EPS_SVR", "NU_SVR")[list(KIND_OF).index(type(problem))]
+    X, y = problem.X, np.ones(len(problem.X)) if problem.y is None else problem.y
+    try:
+        model = adapter_cases.opencv(X, y, kind, name.upper(), **options, **criteria)
+    except sys.modules["cv2"].error as error:
+        raise ValueError(" ".join(str(error).split())) from None
+    return cvxsvm.check_model(model, X, problem.y), True
+
+
+def fit_onnx(problem):
+    """scikit-learn's kernel models, after export."""
+    settings, kernel = settings_of(problem), kernel_of(problem)
+    if not is_standard(problem) or is_weighted(problem) or kernel["kernel"] == "precomputed":
+        return None
+    model = getattr(sklearn.svm, KIND_OF[type(problem)])(**settings, **kernel, max_iter=MAX_ITER)
+    with warnings.catch_warnings(action="ignore"):
+        proto = adapter_cases.onnx(model.fit(np.array(problem.X), problem.y), problem.X)
+    return cvxsvm.check_model(proto, problem.X, problem.y, **settings), not model.fit_status_
+
+
+def fit_dlib(problem):
+    import dlib
+
+    if type(problem) is not cvxsvm.SVCProblem or problem.loss != "hinge" or is_weighted(problem):
+        return None
+    C, kernel = problem.C, kernel_of(problem)["kernel"]
+    if (kernel, problem.intercept) == ("rbf", "free"):
+        trainer = dlib.svm_c_trainer_radial_basis()
+        trainer.gamma = problem.kernel.gamma
+    elif (kernel, problem.intercept, problem.intercept_scaling) == ("linear", "penalized", 1):
+        trainer, C = dlib.svm_c_trainer_linear(), C * len(problem.y)
+    else:
+        return None
+    if np.isinf(C):
+        return None
+    by_class = dict(zip((-1, 1), map(float, problem.class_factors), strict=True))
+    trainer.c_class1, trainer.c_class2 = C * by_class[1], C * by_class[-1]
+    function = trainer.train(adapter_cases.dlib_rows(problem.X), dlib.array(problem.signs.tolist()))
+    return cvxsvm.check_model(function, problem.X, problem.signs, C=C, class_weight=by_class), True
+
+
+def fit_spark(problem):
+    from pyspark.ml.classification import LinearSVC
+    from pyspark.ml.linalg import Vectors
+
+    plain = type(problem) is cvxsvm.SVCProblem and isinstance(problem.kernel, Linear)
+    if not (plain and is_standard(problem) and np.isfinite(problem.C)):
+        return None
+    X, y, weights = problem.X, (problem.signs + 1) / 2, problem.caps / problem.C
+    rows = zip(map(Vectors.dense, X), y.tolist(), weights.tolist(), strict=True)
+    frame = adapter_cases.local_spark().createDataFrame(list(rows), ["features", "label", "weight"])
+    svc = LinearSVC(regParam=1 / problem.caps.sum(), weightCol="weight", standardization=False)
+    return cvxsvm.check_model(svc.fit(frame), X, y, sample_weight=weights), True
+
+
+def fit_in_r(problem, library):
+    """Through the recipe in examples/r, with scaling off so that the problem is the one stated."""
+    kernel, settings = kernel_of(problem), settings_of(problem)
+    name, kind = kernel.pop("kernel"), list(KIND_OF).index(type(problem))
+    usable = is_standard(problem) and not is_weighted(problem) and "class_weight" not in settings
+    if not usable or name not in ("linear", "poly", "rbf") or np.isinf(settings.get("C", 1)):
+        return None
+    if library == "e1071":
+        kinds = ("C-class", "nu-class", "one-class", "eps-regr", "nu-regr")
+        given = {"type": kinds[kind], "kernel": name.replace("rbf", "radial"), **kernel, **settings}
+        listed = ", ".join(f"{k.replace('C', 'cost')} = {v!r}" for k, v in given.items())
+        call = f"svm(x, y, scale = FALSE, fitted = FALSE, {listed})"
+    elif kind in (0, 3):
+        function = {
+            "linear": "vanilladot()",
+            "poly": "polydot({degree}, {gamma}, {coef0})",
+            "rbf": "rbfdot({gamma})",
+        }[name].format(**kernel)
+        listed = ", ".join(f"{k} = {v!r}" for k, v in settings.items())
+        call = f"ksvm(x, y, scaled = FALSE, fit = FALSE, kernel = {function}, {listed})"
+    else:
+        return None
+    with tempfile.NamedTemporaryFile() as data:
+        y = np.ones(len(problem.X)) if problem.y is None else problem.y
+        np.savetxt(data.name, np.column_stack([y, problem.X]))
+        script = (
+            f"source('{ROOT}/examples/r/{library}.R'); "
+            f"rows <- as.matrix(read.table('{data.name}')); "
+            f"x <- rows[, -1, drop = FALSE]; y <- {'factor' * (kind < 2)}(rows[, 1]); "
+            f"invisible(check_{library}({call}, x, y, '--json'))"
+        )
+        try:
+            done = subprocess.run(
+                ["Rscript", "-e", script], capture_output=True, text=True, timeout=R_SECONDS
+            )
+        except subprocess.TimeoutExpired:
+            raise ValueError(f"no result after {R_SECONDS} s") from None
+    if done.returncode:
+        raise ValueError(" ".join(done.stderr.split()))
+    report = json.loads(done.stdout.splitlines()[-1])
+    causes = tuple(Cause(**cause) for cause in report["causes"])
+    return Report(verdict=report["verdict"], subject=report["subject"], causes=causes), True
+
+
 def libraries():
     fits = {
         "scikit-learn, kernel models": fit_kernel_estimator,
@@ -163,7 +284,17 @@ def libraries():
         fits["scikit-learn-intelex"] = partial(
             fit_kernel_estimator, module="sklearnex.svm", convention="scikit-learn-intelex"
         )
-    return fits | ({"skglm": fit_skglm} if find_spec("skglm") else {})
+    for name, module, fit in (
+        ("skglm", "skglm", fit_skglm),
+        ("OpenCV", "cv2", partial(fit_opencv, TermCriteria=None)),
+        ("OpenCV, uncapped", "cv2", partial(fit_opencv, TermCriteria=(3, MAX_ITER, 1e-5))),
+        ("ONNX", "skl2onnx", fit_onnx),
+        ("dlib", "dlib", fit_dlib),
+        ("Spark", "pyspark", fit_spark),
+    ):
+        fits |= {name: fit} if find_spec(module) else {}
+    in_r = ("e1071", "kernlab") if shutil.which("Rscript") else ()
+    return fits | {name: partial(fit_in_r, library=name) for name in in_r}
 
 
 def healthy_problems():
@@ -200,10 +331,10 @@ def healthy_problems():
 
 
 def tabulate(problems, only, converged_only):
-    print(f"| Library | Fits | {' | '.join(VERDICTS)} |\n|---|{'---:|' * 6}")
+    print(f"| Library | Fits | {' | '.join(VERDICTS)} |\n|---|{'---:|' * (1 + len(VERDICTS))}")
     misses = []
     for library, fit in libraries().items():
-        if only and not library.startswith(only):
+        if only and not library.startswith(tuple(only)):
             continue
         counts = Counter()
         for name, problem in problems.items():
@@ -230,7 +361,9 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("table", choices=("catalogue", "healthy"))
-    parser.add_argument("--only", help="the libraries whose name starts with this")
+    parser.add_argument(
+        "--only", nargs="+", help="the libraries whose name starts with one of these"
+    )
     args = parser.parse_args()
     threadpool_limits(1)
     if args.table == "catalogue":

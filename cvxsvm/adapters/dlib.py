@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points, dense
 from cvxsvm._util.validation import as_points
 from cvxsvm.adapters import layouts
@@ -37,14 +36,14 @@ def _read(function: Any, training: Training) -> Reading:
     required = ["C", *["gamma"] * name.endswith("sparse_radial_basis")]
     options = training.unstored(subject, required, {"class_weight": None})
     given = X = _points(training.X)
-    n, d = X.shape
+    (n, d), sparse = X.shape, "sparse" in name
     training = replace(training, y=np.array(layouts.required(training.y)))
     if name.startswith("_normalized"):  # From auto_train_rbf_classifier, which standardises.
         X = dense(layouts.with_width(X, len(function.means), subject))
         X = as_points((X - np.array(function.means)) * np.array(function.invstd_devs))
 
     if name.endswith("linear"):
-        answer = Answer(w=dense(_vectors([function.weights], d)), b=-function.bias)
+        answer = Answer(w=dense(_vectors([function.weights], d, sparse)), b=-function.bias)
         options |= {"intercept": "penalized", "sample_weight": np.full(n, 1 / n)}
         parts = layouts.rest_parts(X, training.y, _LABELS, [answer], **options)
     else:
@@ -52,7 +51,7 @@ def _read(function: Any, training: Training) -> Reading:
         model = Expansion(
             kind="SVC",
             kernel=_kernel(function, options.pop("gamma", None)),
-            vectors=_vectors(function.basis_vectors, d),
+            vectors=_vectors(function.basis_vectors, d, sparse),
             coef=coef[None],
             b=-np.array([function.b]),
             labels=_LABELS,
@@ -61,7 +60,7 @@ def _read(function: Any, training: Training) -> Reading:
         parts = model.parts(X, training, model.support(X, training), **options)
 
     def evaluate(rows: Indices) -> tuple[Any, Any]:
-        return [function(_native(row, "sparse" in name)) for row in dense(given[rows])], None
+        return [function(_native(row, sparse)) for row in dense(given[rows])], None
 
     linear = isinstance(parts[0].problem.kernel, Linear)
     return Reading(
@@ -88,20 +87,28 @@ def _points(rows: Any) -> Points:
     first = next(iter(rows), None) if isinstance(rows, list) or _is_dlib(rows) else None
     if not _is_dlib(first):
         return as_points(rows)
-    if type(first).__name__ == "sparse_vector":
+    if _is_sparse(first):
         return as_points(from_dicts([{it.first: it.second for it in row} for row in rows]))
     return as_points([list(row) for row in rows])
 
 
-def _vectors(rows: Any, width: int) -> Points:
-    """Sparse vectors do not show their last columns if those are empty."""
-    vectors = _points(rows)
-    if vectors.shape[1] > width or (vectors.shape[1] < width and not sp.issparse(vectors)):
+def _vectors(rows: Any, width: int, sparse: bool) -> Points:
+    """A model of sparse rows ends each of its vectors at the last value that is not 0."""
+    entries = [
+        {it.first: it.second for it in row} if _is_sparse(row) else dict(enumerate(row))
+        for row in rows
+    ]
+    vectors = from_dicts(entries)
+    if vectors.shape[1] > width or (vectors.shape[1] < width and not sparse):
         raise InvalidProblemError(
             f"The dlib model has {vectors.shape[1]:,} features, but the data have {width:,}. Give "
             "the training data."
         )
-    return resized(vectors, width) if sp.issparse(vectors) else vectors
+    return resized(vectors, width)
+
+
+def _is_sparse(vector: Any) -> bool:
+    return type(vector).__name__ == "sparse_vector"
 
 
 def _native(row: Any, sparse: bool) -> Any:
@@ -118,7 +125,7 @@ def _is_dlib(value: Any) -> bool:
     return package_of(value) in ("dlib", "_dlib_pybind11")
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="dlib",
     recognises=lambda model: _is_dlib(model) and "_decision_function_" in type(model).__name__,
     read=_read,

@@ -12,14 +12,13 @@ from cvxsvm._util.validation import as_vector
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.adapter import Training
 from cvxsvm.adapters.kernel_estimators import KINDS
-from cvxsvm.adapters.matching import matched_rows
 from cvxsvm.adapters.reading import Part
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.kernels import Kernel
-from cvxsvm.multiclass import known_weights, one_vs_one
-from cvxsvm.problems import Answer
-from cvxsvm.problems.arguments import read_weights
+from cvxsvm.problems import Answer, MulticlassProblem
+from cvxsvm.problems.arguments import known_weights, read_weights
+from cvxsvm.problems.matching import matched_rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,7 +69,7 @@ class Expansion:
         options |= {"kernel": self.kernel, "sample_weight": weights}
         if self.labels:
             by_class = known_weights(options.pop("class_weight", None), self.labels)
-            split = one_vs_one(X, y, build, class_weight=by_class, **options)
+            split = MulticlassProblem(X, y, model=build, class_weight=by_class, **options)
             return layouts.pair_parts(split, self.labels, support, coef, self.b, self.w)
         coef = None if coef is None else layouts.on_all_rows(coef[0], support, n)
         problem = build(X, **options) if y is None else build(X, y, **options)

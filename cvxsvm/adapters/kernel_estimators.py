@@ -12,21 +12,26 @@ from cvxsvm._util.arrays import Indices, Points, Vector, dense
 from cvxsvm._util.validation import as_points
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.fitted import Fitted, some_rows
-from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
 from cvxsvm.adapters.matching import FLOAT32_ROOM, distance
 from cvxsvm.adapters.reading import OtherRowsError, Part, Reading
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Linear, Precomputed
-from cvxsvm.multiclass import class_weights, known_weights, one_vs_one
 from cvxsvm.problems import (
     Answer,
+    MulticlassProblem,
     NuSVCProblem,
     NuSVRProblem,
     OneClassProblem,
     SVCProblem,
     SVRProblem,
 )
-from cvxsvm.problems.arguments import read_weights
+from cvxsvm.problems.arguments import (
+    class_weights,
+    known_weights,
+    named_kernel,
+    read_weights,
+    resolved_gamma,
+)
 
 # Each kind's problem, and the parameters that it takes from the model. In LIBSVM's numbering.
 KINDS: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -127,7 +132,7 @@ def _pairs(
         options["sample_weight"] = options["sample_weight"] * factors[codes]
     elif by_class is not None:
         notes.append(_IGNORED)
-    split = one_vs_one(X, labels, KINDS[fitted.kind][0], **options)
+    split = MulticlassProblem(X, labels, model=KINDS[fitted.kind][0], **options)
     # A class without weight stays in `classes_`, but has no coefficients.
     order = [label for label in fitted.classes if label in split.classes]
     count = math.comb(len(order), 2)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,11 @@ import numpy as np
 from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Matrix, Points, Vector
 from cvxsvm._util.limits import MAX_FEATURES
-from cvxsvm._util.on_demand import OnDemand
 from cvxsvm.adapters.matching import resized
 from cvxsvm.adapters.reading import Part
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.multiclass import OneVsOne, Pair, class_weights, known_weights, read_classes
-from cvxsvm.problems import Answer, OneClassProblem, Problem, SVCProblem
+from cvxsvm.problems import Answer, MulticlassProblem, OneClassProblem, Problem, SVCProblem
+from cvxsvm.problems.arguments import class_weights, known_weights, read_classes
 
 
 def single_part(problem: Problem, answer: Answer) -> Sequence[Part]:
@@ -31,7 +29,7 @@ def on_all_rows(values: Any, rows: Indices, n: int) -> Any:
 
 
 def pair_parts(
-    split: OneVsOne,
+    split: MulticlassProblem,
     order: Sequence[Any],
     support: Indices,
     dual_coef: Matrix | None,
@@ -47,27 +45,18 @@ def pair_parts(
     """
     place = {label: k for k, label in enumerate(order)}
     columns = {pair: k for k, pair in enumerate(itertools.combinations(range(len(order)), 2))}
-    table = None if dual_coef is None else on_all_rows(dual_coef, support, split.shape[0])
-    return OnDemand(partial(_pair_part, place, columns, table, b, w, first_is), split.pairs)
-
-
-def _pair_part(
-    place: dict[Any, int],
-    columns: dict[tuple[int, int], int],
-    table: Matrix | None,
-    b: Vector,
-    w: Matrix | None,
-    first_is: float,
-    pair: Pair,
-) -> Part:
-    labels = tuple(pair.problem.classes.tolist())
-    i, j = sorted(place[label] for label in labels)
-    sign_of_i = 1.0 if place[labels[1]] == i else -1.0
-    column, sign, coef = columns[i, j], sign_of_i * first_is, None
-    if table is not None:
-        coef = sign * table[np.where(pair.problem.signs == sign_of_i, j - 1, i), pair.rows] + 0.0
-    answer = Answer(coef=coef, w=None if w is None else sign * w[column], b=sign * b[column])
-    return Part(pair.name, pair.problem, answer, labels, pair.rows, column, sign)
+    table = None if dual_coef is None else on_all_rows(dual_coef, support, split.X.shape[0])
+    parts = []
+    for pair in split.parts:
+        i, j = sorted(place[label] for label in pair.key)
+        sign_of_i = 1.0 if place[pair.key[1]] == i else -1.0
+        column, sign, coef = columns[i, j], sign_of_i * first_is, None
+        if table is not None:
+            own_rows = np.where(pair.problem.signs == sign_of_i, j - 1, i)
+            coef = sign * table[own_rows, pair.rows] + 0.0
+        answer = Answer(coef=coef, w=None if w is None else sign * w[column], b=sign * b[column])
+        parts.append(Part(pair.name, pair.problem, answer, pair.key, pair.rows, column, sign))
+    return parts
 
 
 def rest_parts(
@@ -96,18 +85,13 @@ def rest_parts(
             return [Part(problem.name, problem, answer, names)]
         turned = Answer(alpha=answer.alpha, w=-answer.w, b=-answer.b)
         return [Part(problem.name, problem, turned, names, factor=-1.0)]
-    by_class = None if class_weight is None else weights
-    make = partial(_rest_part, X, labels, by_class, options)
-    return OnDemand(make, list(enumerate(zip(order, answers, strict=True))))
-
-
-def _rest_part(
-    X: Points, labels: Any, by_class: Any, options: dict[str, Any], key: tuple[int, Any]
-) -> Part:
-    column, (label, answer) = key
-    given = None if by_class is None else {1: by_class[label]}
-    problem = SVCProblem(X, np.where(labels == label, 1, -1), class_weight=given, **options)
-    return Part(f"class {label!r} against the rest", problem, answer, (label,), column=column)
+    parts, shared = [], SVCProblem(X, labels == order[0], **options)  # One copy of X serves all.
+    for column, (label, answer) in enumerate(zip(order, answers, strict=True)):
+        given = None if class_weight is None else {1: weights[label]}
+        problem = shared.replace(y=np.where(labels == label, 1, -1), class_weight=given)
+        name = f"class {label!r} against the rest"
+        parts.append(Part(name, problem, answer, (label,), column=column))
+    return parts
 
 
 def weights_by_class(y: Any, class_weight: Any, balance_by: Vector | None = None) -> dict[Any, Any]:

@@ -201,7 +201,7 @@ def _recognises(model: Any) -> bool:
     return isinstance(model, LiblinearModel) or origin == ("liblinear", "model")
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="liblinear",
     recognises=_recognises,
     read=_read,

@@ -128,7 +128,7 @@ def _recognises(model: Any) -> bool:
     return isinstance(model, LibsvmModel) or origin == ("svm", "svm_model")
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="libsvm",
     recognises=_recognises,
     read=_read,

@@ -11,7 +11,6 @@ from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points
 from cvxsvm.adapters.expansion import Expansion
 from cvxsvm.adapters.kernel_estimators import KINDS
-from cvxsvm.adapters.kernel_names import KERNEL_NAMES, named_kernel
 from cvxsvm.adapters.matching import from_dicts
 from cvxsvm.adapters.model_text import ModelText, read_lines
 from cvxsvm.errors import InvalidProblemError
@@ -19,6 +18,7 @@ from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.svmlight import parse_svmlight
 from cvxsvm.io.text import FileError
 from cvxsvm.kernels import Kernel
+from cvxsvm.problems.arguments import KERNEL_NAMES, named_kernel
 
 _KINDS = dict(zip(("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"), KINDS, strict=True))
 _KERNELS = dict(

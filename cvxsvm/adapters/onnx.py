@@ -18,7 +18,6 @@ from cvxsvm.adapters import layouts
 from cvxsvm.adapters.adapter import Adapter, Training, package_of
 from cvxsvm.adapters.expansion import Expansion
 from cvxsvm.adapters.kernel_estimators import KINDS
-from cvxsvm.adapters.kernel_names import named_kernel
 from cvxsvm.adapters.matching import FLOAT32_ROOM
 from cvxsvm.adapters.onnx_graph import Graph, Node, graph_of, read_proto
 from cvxsvm.adapters.reading import Reading
@@ -27,6 +26,7 @@ from cvxsvm.io.model_file import ModelFile
 from cvxsvm.kernels import Kernel
 from cvxsvm.kernels.tiles import TILE
 from cvxsvm.problems import Answer, SVRProblem
+from cvxsvm.problems.arguments import named_kernel
 
 _KERNELS = ("LINEAR", "POLY", "RBF", "SIGMOID")
 _UNSTORED = (
@@ -205,6 +205,6 @@ def _recognises_file(file: ModelFile) -> bool:
     return file.head.startswith(b"\x08") or os.fspath(file.path).lower().endswith(".onnx")
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="onnx", recognises=_recognises, read=_read, recognises_file=_recognises_file, load=_load
 )

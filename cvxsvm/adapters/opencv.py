@@ -16,13 +16,13 @@ from cvxsvm.adapters import layouts
 from cvxsvm.adapters.adapter import Adapter, Training, package_of
 from cvxsvm.adapters.expansion import Expansion
 from cvxsvm.adapters.kernel_estimators import KINDS
-from cvxsvm.adapters.kernel_names import named_kernel
 from cvxsvm.adapters.opencv_storage import Node, parse_storage
 from cvxsvm.adapters.reading import Reading
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.kernels import ChiSquared, Intersection, Kernel, Linear
+from cvxsvm.problems.arguments import named_kernel
 
 _KINDS = dict(zip(("C_SVC", "NU_SVC", "ONE_CLASS", "EPS_SVR", "NU_SVR"), KINDS, strict=True))
 _KERNELS = ("LINEAR", "POLY", "RBF", "SIGMOID", "CHI2", "INTER")
@@ -191,6 +191,6 @@ def _recognises_file(file: ModelFile) -> bool:
     return bool(re.match(r'\s*(<|%YAML|(---\s*|\{\s*")?opencv_ml_svm)', file.text))
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="opencv", recognises=_recognises, read=_read, recognises_file=_recognises_file, load=_load
 )

@@ -110,7 +110,7 @@ def _unrepeatable(name: str, step: Any) -> InvalidProblemError:
     )
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="pipelines and searches",
     recognises=lambda model: _is_pipeline(model) or _is_search(model),
     unwrap=_unwrap,

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from cvxsvm._util.arrays import Indices, Points
-from cvxsvm._util.on_demand import OnDemand
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Answer, Problem
 
@@ -40,7 +39,7 @@ class Reading:
     Args:
         name: what a report calls the model.
         X: the rows as the problems have them, after any scaling.
-        parts: the sub-problems. The sequence may make each only when it is asked for.
+        parts: the sub-problems.
         evaluate: from some row numbers to the model's own decision values there, one column a
             part, and its labels or None. Without it the model's own output is not tested.
         rounded: whether those values come from rounded copies of the rows, as a file's do.
@@ -61,11 +60,7 @@ class Reading:
 
     def claims(self) -> Sequence[tuple[Any, Any]]:
         """What `check` is given: each problem or formulation, with its answer."""
-        return self.changed or OnDemand(_claim, self.parts)
-
-
-def _claim(part: Part) -> tuple[Problem, Answer]:
-    return part.problem, part.answer
+        return self.changed or [(part.problem, part.answer) for part in self.parts]
 
 
 class OtherRowsError(InvalidProblemError):

@@ -60,8 +60,10 @@ _LINEAR_READERS = {
     "SGDOneClassSVM": linear.read_sgd_one_class,
 }
 
-ADAPTER = estimator_adapter("scikit-learn", {**_KERNEL_READERS, **_LINEAR_READERS}, "sklearn")
-INTELEX = estimator_adapter(
+ADAPTER: Adapter = estimator_adapter(
+    "scikit-learn", {**_KERNEL_READERS, **_LINEAR_READERS}, "sklearn"
+)
+INTELEX: Adapter = estimator_adapter(
     "scikit-learn-intelex", dict.fromkeys(("SVC", "NuSVC", "SVR", "NuSVR"), read_kernel_estimator)
 )
-CVXSVM = estimator_adapter("cvxsvm", _KERNEL_READERS, "cvxsvm")
+CVXSVM: Adapter = estimator_adapter("cvxsvm", _KERNEL_READERS, "cvxsvm")

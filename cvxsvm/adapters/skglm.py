@@ -1,6 +1,7 @@
 """skglm's LinearSVC. It has no intercept, whatever `fit_intercept` says, and keeps every α."""
 
 from cvxsvm.adapters import layouts
+from cvxsvm.adapters.adapter import Adapter
 from cvxsvm.adapters.fitted import Fitted
 from cvxsvm.adapters.linear_estimators import linear_answers, linear_reading, positive_first
 from cvxsvm.adapters.reading import Reading
@@ -25,4 +26,4 @@ def _read(fitted: Fitted) -> Reading:
     return linear_reading(fitted, X, parts)
 
 
-ADAPTER = estimator_adapter("skglm", {"LinearSVC": _read})
+ADAPTER: Adapter = estimator_adapter("skglm", {"LinearSVC": _read})

@@ -39,7 +39,8 @@ def _read(model: Any, training: Training) -> Reading:
     X, w, scaled = given, model.coefficients.toArray(), model.getStandardization()
     if scaled:
         deviation = _deviation(X, weights)
-        X, w = as_points(rescaled(X, np.zeros(w.size), deviation)), w * deviation
+        divisors = np.where(deviation > 0, deviation, np.inf)  # Spark drops a constant column.
+        X, w = as_points(rescaled(X, np.zeros(w.size), divisors)), w * deviation
     strength = model.getRegParam()
     parts = layouts.rest_parts(
         X,
@@ -69,13 +70,12 @@ def _read(model: Any, training: Training) -> Reading:
 
 
 def _deviation(X: Points, weights: Vector) -> Vector:
-    """The unbiased one for weights of reliability. Spark gives a constant column no weight, and
-    any divisor describes that."""
+    """The unbiased one, with the weights taken to measure reliability."""
     shares, used = weights / weights.sum(), X[np.flatnonzero(weights)]
     mean = shares @ X
     spread = shares @ (X - mean) ** 2 if isinstance(X, np.ndarray) else shares @ X**2 - mean**2
     varies = np.ravel(dense(used.max(axis=0) - used.min(axis=0))) > 0
-    return np.sqrt(np.where(varies, spread / (1 - shares @ shares), 1.0))
+    return np.sqrt(np.where(varies, spread / (1 - shares @ shares), 0.0))
 
 
 def _collected(model: Any, training: Training) -> Training:
@@ -97,7 +97,7 @@ def _collected(model: Any, training: Training) -> Training:
     return replace(training, X=X, y=y, sample_weight=weights[0] if weights else None)
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="spark",
     recognises=lambda it: package_of(it) == "pyspark" and type(it).__name__ == "LinearSVCModel",
     read=_read,

@@ -210,6 +210,6 @@ def _unwrap(model: Any, training: Training) -> Iterator[Inner]:
     return _WRAPPERS[_kind(model)](Fitted(model, _kind(model), "scikit-learn", *data), training)
 
 
-ADAPTER = Adapter(
+ADAPTER: Adapter = Adapter(
     name="scikit-learn wrappers", recognises=lambda model: bool(_kind(model)), unwrap=_unwrap
 )

@@ -15,9 +15,9 @@ from cvxsvm.io.numerals import to_number
 from cvxsvm.io.svmlight import gram_matrix
 from cvxsvm.io.text import quoted
 from cvxsvm.kernels import Precomputed
-from cvxsvm.multiclass import OneVsOne, one_vs_one
 from cvxsvm.problems import (
     MODELS,
+    MulticlassProblem,
     Problem,
 )
 
@@ -32,7 +32,7 @@ def dataset_from(args: Namespace, task: Task) -> Dataset:
     return read_data(args.data, task=task, **given(args, *_READING, "n_features"))
 
 
-def problem_from(args: Namespace) -> tuple[Dataset, Problem | OneVsOne]:
+def problem_from(args: Namespace) -> tuple[Dataset, Problem | MulticlassProblem]:
     model = args.model or "svc"
     kind: Any = MODELS[model]
     settings = given(args, *_SETTINGS)
@@ -42,6 +42,8 @@ def problem_from(args: Namespace) -> tuple[Dataset, Problem | OneVsOne]:
             raise InvalidProblemError(
                 f"{model} has no use for {flag(name)}. Drop it, or give --model {users}."
             )
+    if args.scheme is not None and model in _TASKS:
+        raise InvalidProblemError(f"{model} has no classes, so it has no use for --scheme.")
     if "intercept_scaling" in settings and args.intercept != "penalized":
         raise InvalidProblemError("--intercept-scaling needs --intercept penalized.")
 
@@ -52,7 +54,7 @@ def problem_from(args: Namespace) -> tuple[Dataset, Problem | OneVsOne]:
     if data.task == "unlabelled":
         return data, kind(X, **settings)
     if data.task == "classification" and _count_classes(data) > 2:
-        return data, one_vs_one(X, data.y, kind, **settings)
+        return data, MulticlassProblem(X, data.y, model=kind, **given(args, "scheme"), **settings)
     return data, kind(X, data.y, **settings)
 
 

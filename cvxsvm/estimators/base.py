@@ -9,9 +9,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, read_only
-from cvxsvm.adapters.kernel_names import named_kernel, resolved_gamma
 from cvxsvm.kernels import Linear
-from cvxsvm.problems.arguments import read_weights
+from cvxsvm.problems.arguments import named_kernel, read_weights, resolved_gamma
 from cvxsvm.solution import Solution
 
 

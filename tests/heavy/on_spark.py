@@ -28,19 +28,26 @@ def frame():
     ids=str,
 )
 def test_a_fit_passes_with_its_own_C_only(frame, options):
-    model = LinearSVC(regParam=0.1, tol=1e-10, maxIter=300, **options).fit(frame)
-    given = {"sample_weight": WEIGHTS} if "weightCol" in options else {}
-    assert (report := check_model(model, frame)).ok, report
+    """Spark often stalls with f a little off, so these are held to their objective."""
+    model = LinearSVC(regParam=0.1, maxIter=40, **options).fit(frame)
+    given = {"gap_tol": 1e-3} | ({"sample_weight": WEIGHTS} if "weightCol" in options else {})
+    assert (report := check_model(model, frame, gap_tol=1e-3)).ok, report
     assert check_model(model, X, Y, **given).ok
     assert check_model(model, sp.csr_array(X), Y, **given).ok
+    assert not check_model(model.copy({model.regParam: 1.0}), frame, gap_tol=1e-3)
+
+
+def test_a_converged_fit_meets_the_default_marks_and_another_C_is_named(frame):
+    model = LinearSVC(regParam=0.1, tol=1e-10, maxIter=300, weightCol="weight").fit(frame)
+    assert check_model(model, frame).ok
     assert codes(check_model(model.copy({model.regParam: 2.0}), frame))[0] == "wrong_C"
 
 
 def test_the_default_has_no_penalty(frame):
-    report = check_model(LinearSVC(tol=1e-10, maxIter=300).fit(frame), frame)
+    report = check_model(LinearSVC().fit(frame), frame, gap_tol=1e-3)
     assert report.ok, report
     assert any("regParam=0" in note for note in report.notes)
-    assert check_model(LinearSVC(maxIter=1).fit(frame), frame).verdict == "fail"
+    assert check_model(LinearSVC(maxIter=1).fit(frame), frame, gap_tol=1e-3).verdict == "fail"
 
 
 def test_sparse_vectors_and_other_columns(frame):

@@ -36,6 +36,11 @@ def run(args: Namespace, file: ModelFile, marks: Marks) -> Outcome:
     reading = members[0].reading
     if given(args, *_DESCRIPTIONS, "kernel", *PARAMETERS):
         _require_as_stored(args, data, problem=reading.parts[0].problem)
+    scheme = "one-vs-one" if len(reading.parts[0].labels) == 2 else "one-vs-rest"
+    if args.scheme is not None and (
+        model.task != "classification" or (len(reading.parts) > 1 and args.scheme != scheme)
+    ):
+        raise FileError(args.answer, f"it is not {args.scheme}. Leave --scheme out.")
     require_drawable(args.plot, sum(len(member.reading.parts) for member in members))
     report = judge(members, marks, **given(args, "n_jobs"))
     return Outcome(
