@@ -46,14 +46,25 @@ def test_what_solve_prints_is_an_answer(run, problem):
 def test_answers_for_several_classes_must_match_the_pairs(run):
     first, *others = run("solve three --json")["pairs"]
     for pairs, cause in (
-        (None, "one part for each pair"),
-        (others, "0 answers for class 0 against 1"),
+        (None, "must name its classes"),
+        (others, "no answer for class 0 against 1"),
         ([first | {"classes": [1, 0]}, *others], "in that order"),
-        ([first | {"support": [2]}, *others], "a row of neither class"),
-        ([first, *others, first | {"classes": [0, 7]}], "4 answers for 3 pairs"),
+        ([first, *others, first | {"classes": [0, 7]}], "not 4"),
     ):
         save({"pairs": pairs})
         assert cause in run("check three answer", status=2)
+    save({"pairs": [first | {"support": [2]}, *others]})
+    assert "a row of neither class" in run("check three answer", status=1)
+
+
+def test_the_scheme_is_obeyed_or_refused(run):
+    save(run("solve three --scheme one-vs-rest --json"))
+    assert "PASS" in run("check three answer --scheme one-vs-rest")
+    run("check three answer", status=2)
+    assert "no use for --scheme" in run("solve targets --model svr --scheme one-vs-one", status=2)
+    train_libsvm("three", "-q")
+    assert "PASS" in run("check three model -C 1 --scheme one-vs-one")
+    assert "not one-vs-rest" in run("check three model -C 1 --scheme one-vs-rest", status=2)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +86,9 @@ def test_real_model_files_pass_with_their_own_C_only(run, train, data, theirs, o
 
 def test_settings_are_neither_guessed_nor_passed_over(run):
     train_libsvm("two", "-q -g 0.5")
-    assert "does not store C. Give -C" in run("check two model", status=2)
+    assert "does not store C. Give -C as trained. It fits C = 1." in run(
+        "check two model", status=2
+    )
     assert "RBF(gamma=0.5)" in run("check two model -C 1 --gamma 2", status=2)
     assert "its model is svc" in run("check two model -C 1 --model nu-svc", status=2)
     assert "its intercept is free" in run("check two model -C 1 --intercept none", status=2)
