@@ -20,8 +20,9 @@ VARIABLES, _KEPT = 96, 32  # OSQP's time grows as the cube of the first, and equ
 _RANDOMNESS = 0.7  # A violation is divided by an exponential variate to this power.
 _MOST_PASSES, _LEAST_CALLS = 30, 50  # Over all constraints. Only a huge C takes so many.
 _TREND_GOAL = GOAL / 2  # The trend is an estimate, where the gap is a bound.
-_WINDOWS, _LEAST_WINDOW = 5, 5  # It is read from the last fifth of the calls, or the last five.
+_WINDOWS, _LEAST_WINDOW = 5, 15  # It is read from the last fifth of the calls, or the last fifteen.
 _GAP_TESTS = 20  # The gap is measured each time that the calls have grown by a twentieth.
+_ROUNDING = 1e-13  # Of K. Such a ridge keeps it semidefinite, and only shortens the step.
 _ON_BOUND = 1e-3  # OSQP's iterates lie this share of their move from the bounds they stand for.
 
 
@@ -106,10 +107,11 @@ def _improved(
 ) -> tuple[Vector, float]:
     """Better values for the chosen multipliers, and what the dual gains by them."""
     s, U = qp.signs[chosen], qp.U[chosen]
+    ridge = qp.ridge[chosen] + _ROUNDING * K.diagonal().mean()
     if qp.rhs.size:  # No move changes Σ sⱼaⱼ, so centring K leaves the curvature that counts.
         means = K.mean(axis=0)
         K -= means + (means - means.mean())[:, None]
-    K.flat[:: chosen.size + 1] += qp.ridge[chosen]
+    K.flat[:: chosen.size + 1] += ridge
     # The other multipliers' part of f moves into the targets, and their mass out of e.
     loss, rhs = HINGE if qp.loss.bounded else HARD_MARGIN, qp.A[:, chosen] @ a
     part = QP(signs=s, targets=slopes + s * (K @ (s * a)), C=U, rhs=rhs, loss=loss)
