@@ -193,7 +193,7 @@ def osqp_runs(
 
 
 class Workspaces:
-    """For many programmes from the same few templates, each with curvature near 1.
+    """For many programmes from the same few templates, each with curvature up to about 1.
 
     Setting OSQP up takes five times as long as giving it new numbers.
     """

@@ -32,7 +32,7 @@ def osqp(monitor: Monitor, accuracy: float, iterations: int) -> Engine:
 
 
 def refilled_osqp(monitor: Monitor) -> Engine:
-    """For a long series of small subproblems, each given with `unit_kernel`."""
+    """For a long series of small subproblems, each with a `reach` of 1."""
     return _counted(monitor, backends.Workspaces().run)
 
 
@@ -54,12 +54,12 @@ def solve_subproblem(
     K: Matrix | None = None,
     features: Points | None = None,
     start: Iterate | None = None,
-    unit_kernel: bool = False,
+    reach: float = _LARGEST_MULTIPLIER,
 ) -> Iterate | None:
     """State the primal or the dual on kernel values or on features. None if nothing came back.
 
-    The result has no g, and a w only from the primal on the features given. With `unit_kernel`,
-    α is measured in units that make k(x, x) about 1.
+    The result has no g, and a w only from the primal on the features given. The unit of α is C,
+    or `reach` times f/k(x, x) if that is less.
     """
     if features is not None and _is_better_as_gram(side, *features.shape):
         K, features = dense(features @ features.T), None
@@ -73,9 +73,7 @@ def solve_subproblem(
     if f_unit <= UNIT_ROUNDOFF * kernel_size * np.abs(qp.rhs).sum():  # No targets to speak of.
         f_unit = _TYPICAL_F * kernel_size * qp.C.mean()
     loss, factor_of_C = qp.loss.in_units(f_unit)
-    a_unit = f_unit / kernel_size
-    if not unit_kernel:
-        a_unit = min(factor_of_C * qp.C.mean(), _LARGEST_MULTIPLIER * a_unit)
+    a_unit = min(factor_of_C * qp.C.mean(), reach * f_unit / kernel_size)
     p, C = qp.targets / f_unit, qp.C * (factor_of_C / a_unit)
     scaled = QP(signs=qp.signs, targets=p, C=C, rhs=qp.rhs / a_unit, loss=loss)
     ratio, w_unit = a_unit / f_unit, (a_unit * f_unit) ** 0.5

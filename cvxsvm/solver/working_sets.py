@@ -116,7 +116,7 @@ def _improved(
     loss, rhs = HINGE if qp.loss.bounded else HARD_MARGIN, qp.A[:, chosen] @ a
     part = QP(signs=s, targets=slopes + s * (K @ (s * a)), C=U, rhs=rhs, loss=loss)
     start = Iterate(a, None, None, np.zeros(rhs.size))
-    found = solve_subproblem(monitor.statement, engine, part, K=K, start=start, unit_kernel=True)
+    found = solve_subproblem(monitor.statement, engine, part, K=K, start=start, reach=1)
     if found is None:
         return a, 0.0
     near = _ON_BOUND * np.minimum(U, np.abs(found.a - a).max())
