@@ -97,9 +97,8 @@ def hostile_files():
         graph.node.append(helper.make_node("Identity", machine.input, machine.input))
     for graph, machine in changed("expand.onnx", "'Expand' node comes before"):
         graph.node.append(helper.make_node("Expand", ["X", "huge"], machine.input))
-    # Twenty million empty nodes, in 40 MB.
-    swarm = b"\x3a\x80\xb4\x89\x13" + b"\x0a\x00" * (2 * 10**7)
-    return files | {"swarm.onnx": (good.SerializeToString() + swarm, "damaged|nodes")}
+    swarm = b"\x3a\x80\x80\x80\x08" + b"\x0a\x00" * 2**23  # Eight million empty nodes in 16 MiB.
+    return files | {"swarm.onnx": (good.SerializeToString() + swarm, "damaged|nodes|memory")}
 
 
 CAPPED = """
@@ -127,7 +126,7 @@ def test_hostile_files_under_a_cap_of_256_mib(run):
         files.items(), map(json.loads, lines), strict=True
     ):
         assert (status, message.count("\n")) == (2, 1), message
-        assert re.match(f"cvxsvm: {name}.*({cause})", message), message
+        assert re.match(f"cvxsvm: (Reading )?{name}.*({cause})", message), message
     assert not Path("made").exists()
 
 

@@ -16,8 +16,8 @@ from cvxsvm.io.text import FileError, FilePath, quoted
 MACHINES = ("SVMClassifier", "SVMRegressor", "LinearClassifier", "LinearRegressor")
 
 _LARGEST_FILE = 2**31  # Bytes: the limit of protobuf itself.
-_BYTES_A_BYTE = 10  # In memory, of a real model. Protobuf reports it if a damaged one needs more.
-_MOST_NODES = 10**6  # skl2onnx writes about five for each pair of classes.
+_BYTES_A_BYTE = 10  # In memory, of a real model.
+_MOST_NODES = 10**6  # skl2onnx writes about ten for each pair of classes.
 _MOST_STEPS = 100
 _FLOAT, _DOUBLE = 1, 11  # ONNX's numbers for the two types.
 _ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
@@ -100,6 +100,8 @@ def read_proto(path: FilePath) -> Any:
             proto = ModelProto.FromString(file.read(size))
     except OSError as error:
         raise FileError(path, f"{error.strerror}.") from None
+    except MemoryError:
+        raise FileError(path, "it unpacks to more than memory holds. It may be damaged.") from None
     except DecodeError:
         proto = None
     # The operator sets come last, so a file that was cut between two fields has too few.

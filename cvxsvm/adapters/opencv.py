@@ -32,7 +32,7 @@ _CAP = (
     "OpenCV stops without a warning after {:,} iterations. If the model is unfinished, raise that "
     "with setTermCriteria."
 )
-_NU_SVR = "OpenCV's NU_SVR bounds its multipliers by 1 whatever C is, at least up to version 5.1."
+_NU_SVR = "OpenCV's NU_SVR is known to be wrong unless C = 1, in versions 4.14 and 5.1 at least."
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -54,7 +54,7 @@ def _parse(path: FilePath, text: str) -> OpenCVModel:
         raise FileError(path, cause)
     node = Node(path, "", found[0])
     kind = _KINDS[node["svmType"].choice(_KINDS)]
-    settings: dict[str, Any] = {name: node[_KEYS[name]].number() for name in KINDS[kind][1]}
+    settings: dict[str, Any] = {name: _setting(node[_KEYS[name]]) for name in KINDS[kind][1]}
     labels = []
     if kind.endswith("SVC"):
         labels = node["class_labels"].integers(count := node["class_count"].integer(2), -(2**31))
@@ -88,6 +88,13 @@ def _parse(path: FilePath, text: str) -> OpenCVModel:
         return replace(model, coef=terms[0][1][None])
     coef, owners = _by_class(node["decision_functions"], terms, len(labels), total)
     return replace(model, coef=coef, owners=owners)
+
+
+def _setting(node: Node) -> float:
+    """C may be infinite, for a hard margin."""
+    if not (value := float(node.numbers(1, finite=False)[0])) > 0:
+        raise node.error(f"must be positive, not {value:g}.")
+    return value
 
 
 def _kernel(node: Node) -> Kernel:
