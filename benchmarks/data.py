@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn import datasets, preprocessing
 
 import cvxsvm
@@ -10,9 +11,25 @@ import cvxsvm
 
 def two_class_sets(folder=None):
     """Standardised sets by name, the smallest first."""
-    sets = dict(_generated() if folder is None else _read(Path(folder)))
-    by_size = sorted(sets.items(), key=lambda item: len(item[1][1]))
-    return {name: (preprocessing.scale(X), y) for name, (X, y) in by_size}
+    return standardised(stored_sets(folder) if folder else generated_sets())
+
+
+def stored_sets(folder):
+    """As the files hold them, which is sparse."""
+    return by_size(dict(_read(Path(folder))))
+
+
+def generated_sets():
+    return by_size(dict(_generated()))
+
+
+def standardised(sets):
+    dense = {name: X.toarray() if sp.issparse(X) else X for name, (X, _) in sets.items()}
+    return {name: (preprocessing.scale(dense[name]), y) for name, (_, y) in sets.items()}
+
+
+def by_size(sets):
+    return dict(sorted(sets.items(), key=lambda item: len(item[1][1])))
 
 
 def generated(n, d, seed=0):
@@ -35,4 +52,4 @@ def _read(folder):
         except cvxsvm.InvalidProblemError:
             continue
         if path.suffix != ".csv" and np.unique(data.y).size == 2 and np.prod(data.X.shape) < 2e7:
-            yield path.name, (data.X.toarray() if hasattr(data.X, "toarray") else data.X, data.y)
+            yield path.name, (data.X, data.y)
