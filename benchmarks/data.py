@@ -9,11 +9,6 @@ from sklearn import datasets, preprocessing
 import cvxsvm
 
 
-def two_class_sets(folder=None):
-    """Standardised sets by name, the smallest first."""
-    return standardised(stored_sets(folder) if folder else generated_sets())
-
-
 def stored_sets(folder):
     """As the files hold them, which is sparse."""
     return by_size(dict(_read(Path(folder))))
@@ -41,8 +36,9 @@ def generated(n, d, seed=0):
 
 def _generated():
     yield "moons", datasets.make_moons(5000, noise=0.3, random_state=0)
-    for n, d in ((2000, 50), (3000, 10), (4500, 30), (8000, 20), (16_000, 10)):
-        yield f"clusters{d}-{n}", generated(n, d)
+    yield "hastie", datasets.make_hastie_10_2(7000, random_state=0)
+    for n, d in ((4000, 80), (9000, 25), (18_000, 15)):
+        yield f"clusters{d}-{n}", generated(n, d, seed=7)
 
 
 def _read(folder):

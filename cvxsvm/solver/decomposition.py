@@ -21,8 +21,9 @@ from cvxsvm.solver.spaces import FeatureSpace
 from cvxsvm.solver.subproblem import Engine, osqp, solve_subproblem
 from cvxsvm.solver.working_sets import by_working_sets
 
-# OSQP takes a few milliseconds for this many constraints, or for this many values of features.
-_MOST_WHOLE, _MOST_WHOLE_VALUES = 160, 10_000
+# OSQP takes a few milliseconds for this many constraints, or for this many values of features. In
+# that count, a row has at least the last number: its slack costs as much.
+_MOST_WHOLE, _MOST_WHOLE_VALUES, _LEAST_WIDTH = 160, 10_000, 10
 _MOST_AGGREGATED = 500  # Features. The aggregated primal needs more constraints than that.
 _ATTEMPTS = (1e-3, 150), (1e-5, 300), (1e-7, 600)  # Accuracy and iterations. Most need the first.
 
@@ -42,7 +43,7 @@ def natural_side(problem: Problem) -> str:
 def optimise(presolved: Presolved, monitor: Monitor, start: Iterate | None) -> Iterate:
     qp, space = presolved.qp, presolved.space
     dimension = space.dimension if isinstance(space, FeatureSpace) else np.inf
-    if qp.size <= _MOST_WHOLE or qp.size * dimension <= _MOST_WHOLE_VALUES:
+    if qp.size <= _MOST_WHOLE or qp.size * max(dimension, _LEAST_WIDTH) <= _MOST_WHOLE_VALUES:
         for accuracy, iterations in _ATTEMPTS:
             point = whole(presolved, monitor.statement, osqp(monitor, accuracy, iterations), start)
             start = point = presolved.at(project(qp, point.a), point.w, point.offsets)

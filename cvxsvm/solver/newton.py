@@ -39,9 +39,9 @@ _LEAP, _LONGEST = 1e5, 1e12
 _MOST_MAGNIFIED = 100  # After a leap, λ times a violation may be this many times the largest α.
 _FAST = 1e-2  # While each centre cuts the gap to this share, λ stays, and so does the factor.
 # What λ is multiplied by after up to two Newton steps, up to four, more, and too many.
-_GROWTH = 100, 30, 10, 0.3
-# A full step that leaves no fewer multipliers on the wrong side is a setback, and a worse one if
-# they are this share of the free ones. One that cuts them to the last share clears the record.
+_GROWTH = 100, 30, 20, 0.3
+# A full step that leaves no fewer multipliers on the wrong side is a setback, and the last if they
+# are this share of the free ones. One that cuts them to the other share clears the record.
 _MOST_SETBACKS, _UNSETTLED, _PROGRESS = 3, 0.25, 0.7
 # Violators are near-copies of each other. So one step frees only this share more, or this many.
 _ENTERING, _FEW_ENTERING = 0.15, 50
@@ -150,7 +150,7 @@ def _full_steps(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[I
         if count < fewest:
             best, fewest, setbacks = point, count, setbacks * (count > _PROGRESS * fewest)
         else:
-            setbacks += 1 + (count > 2 * fewest) + int(count > _UNSETTLED * free)
+            setbacks += _MOST_SETBACKS if count > _UNSETTLED * free else 1 + (count > 2 * fewest)
         entering = np.flatnonzero(turns * sides)
         if entering.size > (most := max(int(_ENTERING * free), _FEW_ENTERING)):
             depth = np.where(sides < 0, point.a, U - point.a)[entering]
