@@ -38,8 +38,9 @@ _SETTLED = 1e-3  # A step that gains this share of the proximal term ends the se
 _LEAP, _LONGEST = 1e5, 1e12
 _MOST_MAGNIFIED = 100  # After a leap, λ times a violation may be this many times the largest α.
 _FAST = 1e-2  # While each centre cuts the gap to this share, λ stays, and so does the factor.
-# What λ is multiplied by after up to two Newton steps, up to four, more, and too many.
-_GROWTH = 100, 30, 20, 0.3
+# λ is multiplied by the first over steps^1.5, for the Newton steps that the last centre took, but
+# at least by the second; or by the third, if they did not settle.
+_MOST_GROWTH, _LEAST_GROWTH, _RETREAT = 100, 3, 0.3
 # A full step that leaves no fewer multipliers on the wrong side is a setback, and the last if they
 # are this share of the free ones. One that cuts them to the other share clears the record.
 _MOST_SETBACKS, _UNSETTLED, _PROGRESS = 3, 0.25, 0.7
@@ -106,8 +107,8 @@ def polish(
             if waited >= patience or monitor.expired or not gap < _LOST * max(best_gap, goal):
                 break
             if not is_fast:
-                steps = monitor.newton_steps - before
-                growth = _GROWTH[0 if steps <= 2 else 1 if steps <= 4 else 2 if settled else 3]
+                steps = max(monitor.newton_steps - before, 1)
+                growth = max(_MOST_GROWTH / steps**1.5, _LEAST_GROWTH) if settled else _RETREAT
                 system = KKTSystem(qp, space, fixed, min(system.length * growth, _LONGEST * first))
     return best
 

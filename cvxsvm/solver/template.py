@@ -19,8 +19,11 @@ from cvxsvm.problems import QP
 from cvxsvm.problems.losses import Loss
 from cvxsvm.solver.backends import Compiled, compile_for_osqp, with_places
 
-LARGEST, _WIDEST = 160, 32  # Constraints and features. Beyond these, compiling is the smaller cost.
-_ROW_STEP, _COLUMN_STEP = 32, 8  # Sizes are padded to these, so that a few templates serve all.
+LARGEST, _WIDEST = (
+    160,
+    128,
+)  # Constraints and features. Beyond these, compiling is the smaller cost.
+_STEP, _NARROW_STEP = 32, 8  # Sizes are padded to these, so that a few templates serve all.
 _SAME = 1e-12  # Relatively: the two routes round differently.
 
 State = Callable[[QP, Matrix], Statement]
@@ -47,8 +50,8 @@ class _Shape:
 def compiled(state: State, qp: QP, matrix: Points, *, gram: bool) -> tuple[Statement, Compiled]:
     """`state(qp, matrix)` compiled, perhaps with idle constraints and features added at the end."""
     n, d = matrix.shape
-    width = 0 if gram else d + -d % _COLUMN_STEP
-    shape = _Shape(n + -n % _ROW_STEP, width, qp.rhs.size, qp.loss)
+    width = 0 if gram else d + -d % (_STEP if d > _STEP else _NARROW_STEP)
+    shape = _Shape(n + -n % _STEP, width, qp.rhs.size, qp.loss)
     if n > LARGEST or width > _WIDEST or qp.loss.smooth or not (found := _template(state, shape)):
         statement = state(qp, matrix)
         return statement, with_places(compile_for_osqp(statement.cvxpy_problem))
