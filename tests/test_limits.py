@@ -17,7 +17,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import cvxsvm
 from cvxsvm import NotCertifiedError, NuSVCProblem, SVCProblem, solve
 from cvxsvm._util import deadline, limits, threads
-from cvxsvm.arithmetic import cholesky
 from cvxsvm.solver import backends, kernel_cache
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="It needs fork and /proc.")
@@ -106,18 +105,6 @@ def test_a_cache_that_holds_few_rows_changes_only_the_speed(monkeypatch):
     for rows in (0, 50, 120):
         monkeypatch.setattr(kernel_cache, "CACHE_BYTES", rows * 900 * 4)
         assert solve(problem).coef == pytest.approx(roomy.coef, abs=1e-7)
-
-
-def test_the_factor_in_tiles_is_the_factor(monkeypatch):
-    monkeypatch.setattr(cholesky, "_MOST_WHOLE", 8)
-    monkeypatch.setattr(cholesky, "_SIDE", 8)
-    B = np.random.default_rng(0).standard_normal((45, 50))
-    M = B @ B.T
-    R = np.triu(cholesky.cholesky(np.tril(M)))
-    np.testing.assert_allclose(R, np.linalg.cholesky(M).T, atol=1e-12)
-    least = np.linalg.eigvalsh(M)[0]
-    assert cholesky.cholesky(M - 0.99 * least * np.eye(45)) is not None
-    assert cholesky.cholesky(M - 1.01 * least * np.eye(45)) is None
 
 
 def run(script):

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 
+from cvxsvm.arithmetic import cholesky
 from cvxsvm.arithmetic.ball import Ball, accurate_dot, exact_sum, matrix_product
 from cvxsvm.certificate.kernel_bounds import expand
 from cvxsvm.kernels import RBF
@@ -67,3 +68,15 @@ def test_gaussian_expansions_are_enclosed(offset, spread, container):
             squares = [mpmath.norm(points[i, :] - points[j, :]) ** 2 for j in range(12)]
             exact = mpmath.fdot(coef, [mpmath.exp(-square * 0.3) for square in squares])
             assert values.lower[i] <= exact <= values.upper[i]
+
+
+def test_the_factor_in_tiles_is_the_factor(monkeypatch):
+    monkeypatch.setattr(cholesky, "_MOST_WHOLE", 8)
+    monkeypatch.setattr(cholesky, "_SIDE", 8)
+    B = np.random.default_rng(0).standard_normal((45, 50))
+    M = B @ B.T
+    R = np.triu(cholesky.cholesky(np.tril(M)))
+    np.testing.assert_allclose(R, np.linalg.cholesky(M).T, atol=1e-12)
+    least = np.linalg.eigvalsh(M)[0]
+    assert cholesky.cholesky(M - 0.99 * least * np.eye(45)) is not None
+    assert cholesky.cholesky(M - 1.01 * least * np.eye(45)) is None

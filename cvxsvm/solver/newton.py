@@ -59,12 +59,17 @@ def refine(qp: QP, space: Space, single: Space, point: Iterate, monitor: Monitor
     for _ in range(_MOST_ROUNDS):
         joining = np.flatnonzero(active_candidates(qp, point) & ~chosen)
         chosen[joining] = True
-        if single is not space and isinstance(space, KernelSpace):
-            point.g[joining] = space.values(point.w, joining)
+        members = np.flatnonzero(chosen)
+        part = space.part(members)
+        if single.rough and isinstance(space, KernelSpace):
+            # The part keeps the free rows' kernel values, which Newton's method needs next.
+            free = chosen & (point.a > 0) & (point.a < qp.U)
+            of_free = part.values((point.w * free)[members])[np.searchsorted(members, joining)]
+            point.g[joining] = of_free + space.values(point.w * ~free, joining)
         square = space.square(point.w, point.g)
         scale = min(abs(dual_value(qp, point.a, square)), _MOST_CONSTANT * square)
         improve = partial(polish, goal=_GOAL * scale, monitor=monitor)
-        point = on_part(qp, space, single, point, np.flatnonzero(chosen), improve)
+        point = on_part(qp, part, single, point, members, improve)
         if chosen.all() or monitor.expired:
             break
         violation = _violations(qp, point)

@@ -36,17 +36,17 @@ def active_candidates(qp: QP, point: Iterate) -> Mask:
 def on_part(
     qp: QP, space: Space, rest: Space, point: Iterate, chosen: Indices, improve: Improve
 ) -> Iterate:
-    """Improve the chosen constraints in `space`; the others' values follow in `rest`."""
+    """Improve the chosen constraints in their own `space`; all values then follow in `rest`."""
     a = point.a.copy()
     a[chosen] = 0.0
-    if isinstance(space, FeatureSpace):
-        w, fixed = point.w, space.combine(qp.signs * a)
+    if isinstance(rest, FeatureSpace):
+        w, fixed = point.w, rest.combine(qp.signs * a)
     else:
         w, fixed = point.w[chosen], np.zeros(chosen.size)
     s, p, C = qp.signs[chosen], qp.targets[chosen], qp.C[chosen]
     part = QP(signs=s, targets=p, C=C, rhs=qp.rhs - qp.A @ a, loss=qp.loss)
     start = Iterate(point.a[chosen], w, point.g[chosen], point.offsets)
-    end = improve(part, space.part(chosen), start, fixed)
+    end = improve(part, space, start, fixed)
     a[chosen] = end.a
     moved = moved_to(qp, rest, point, a, end.w, end.offsets)
     moved.g[chosen] = end.g
