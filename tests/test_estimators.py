@@ -49,6 +49,10 @@ TWINS = [
 def test_rules_for_estimators(estimator, check):
     if isinstance(estimator, ReferenceNuSVC) and "weight_equivalence" in check.func.__name__:
         estimator = ReferenceNuSVC(nu=0.35)  # Those weighted data allow no nu above 6/17.
+    if isinstance(estimator, ReferenceNuSVC) and "class_weight" in check.func.__name__:
+        with pytest.raises(AssertionError):  # NuSVC ignores class_weight too, and fails this.
+            check(estimator)
+        return
     check(estimator)
 
 
@@ -83,8 +87,6 @@ def test_attributes_and_outputs_are_those_of_scikit_learn(name, settings, k, for
 @pytest.mark.parametrize("name", ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"])
 def test_the_parameters_of_scikit_learn_are_accepted(name):
     parameters = getattr(svm, name)().get_params()
-    if name == "NuSVC":
-        del parameters["class_weight"]
     X, y = classes(2)
     model = getattr(estimators, f"Reference{name}")(**parameters).fit(X, y)
     assert model.certificate_.relative_gap <= parameters["tol"]
@@ -154,3 +156,27 @@ def test_a_nu_without_a_margin_is_refused():
     X, y = [[0, 0], [2, 2], [0, 2], [2, 0]], [1, 1, -1, -1]
     with pytest.raises(InvalidProblemError, match="Raise nu"):
         ReferenceNuSVC(kernel="linear").fit(X, y)
+
+
+def test_a_class_weight_that_has_no_effect_is_warned_of():
+    X, y = classes(2)
+    with pytest.warns(UserWarning, match="no effect"):
+        ours = ReferenceNuSVC(class_weight={y[0]: 9}).fit(X, y)
+    theirs = svm.NuSVC(class_weight={y[0]: 9}, tol=1e-9).fit(X, y)
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+def test_scale_counts_a_row_by_its_weight_so_that_weights_are_repeats():
+    X, y = classes(2)
+    counts = 1 + np.arange(len(y)) % 3
+    ours = ReferenceSVC().fit(X, y, counts)
+    theirs = svm.SVC(tol=1e-9).fit(X.repeat(counts, axis=0), y.repeat(counts))
+    assert_allclose(ours.decision_function(X), theirs.decision_function(X), atol=1e-4)
+
+
+def test_a_pickle_of_many_classes_holds_the_rows_once():
+    X, y = np.random.default_rng(0).normal(size=(80, 500)), np.arange(80) % 8
+    model = ReferenceSVC().fit(X, y)
+    assert len(model.certificates_) == 28
+    assert len(stored := pickle.dumps(model)) < 1.3 * X.nbytes
+    assert all(solution.certified for solution in pickle.loads(stored).solutions_)

@@ -25,7 +25,7 @@ ORDER = [
         "exact_solution",
         "uniqueness",
     ),
-    *("variants", "comparison", "checking", "parallel", "path", "multiclass"),
+    *("variants", "comparison", "checking", "multiclass", "parallel", "path"),
     *("adapters", "theory", "testing", "estimators", "plots", "cli", "__main__"),
 ]
 

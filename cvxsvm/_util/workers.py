@@ -11,23 +11,32 @@ from cvxsvm._util.validation import as_number
 from cvxsvm.errors import InvalidProblemError
 
 
-def in_order(function: Callable[..., Any], jobs: Sequence[Any], n_jobs: Any) -> Iterator[Any]:
-    """function(*job) for each job. `n_jobs` is joblib's, so None obeys `joblib.parallel_config`."""
+def as_finished(
+    function: Callable[..., Any], jobs: Sequence[Any], n_jobs: Any
+) -> Iterator[tuple[int, Any]]:
+    """Each job's position and its function(*job), as they come in.
+
+    `n_jobs` is joblib's, so None obeys `joblib.parallel_config`.
+    """
     if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs != 0):
         raise InvalidProblemError(
             f"n_jobs must be a number of workers, or -1 for one a core, not {n_jobs!r}."
         )
     if len(jobs) < 2 or n_jobs == 1:
-        return (function(*job) for job in jobs)
+        return (_numbered(k, function, job) for k, job in enumerate(jobs))
     from joblib import Parallel, delayed  # Only now: one small job should not wait for it.
 
     # A memory map would outlive its file in a result that holds it.
     options = {"n_jobs": n_jobs, "prefer": "processes", "max_nbytes": None}
     try:
-        workers = Parallel(**options, return_as="generator")
+        workers = Parallel(**options, return_as="generator_unordered")
     except ValueError:  # The multiprocessing backend returns only whole lists.
         workers = Parallel(**options)
-    return iter(workers(delayed(function)(*job) for job in jobs))
+    return iter(workers(delayed(_numbered)(k, function, job) for k, job in enumerate(jobs)))
+
+
+def _numbered(position: int, function: Callable[..., Any], job: Any) -> tuple[int, Any]:
+    return position, function(*job)
 
 
 class Deadline:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, dense
 from cvxsvm._util.limits import MAX_FEATURES
 from cvxsvm.errors import InvalidProblemError

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.optimize
+import scipy
 
 from cvxsvm._util.arrays import Vector
 from cvxsvm.certificate import guesses

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.optimize
+import scipy
 
 from cvxsvm._util.arrays import Matrix, Points, Vector
 from cvxsvm.certificate import diagnostics

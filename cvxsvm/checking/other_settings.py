@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import scipy.optimize
+import scipy
 
 from cvxsvm.certificate import diagnostics
 from cvxsvm.checking import wording

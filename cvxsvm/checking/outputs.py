@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Vector, dense
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.checking import wording

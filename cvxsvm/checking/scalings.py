@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, Vector, dense
 
 _MOST_DENSE = 10**7  # Entries. Nobody centres sparse data that would have more.

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm._util.workers import in_order
+from cvxsvm._util.workers import as_finished
 from cvxsvm.certificate import Certificate, certify
 from cvxsvm.checking import wording
 from cvxsvm.checking.black_box import too_little
@@ -63,12 +63,12 @@ def check_each(
     claims: Sequence[tuple[Any, Any]], marks: Marks, n_jobs: int | None = None
 ) -> list[Report]:
     """A report for each (problem, answer). The reports share the rows of their problems."""
-    reports = []
-    for k, report in enumerate(in_order(_check, [(*it, marks) for it in claims], n_jobs)):
+    reports = {}
+    for k, report in as_finished(_check, [(*it, marks) for it in claims], n_jobs):
         if report.certificate is not None and isinstance(problem := claims[k][0], Problem):
             share_again(report.certificate.pair.form.gram, problem.form.gram)
-        reports.append(report)
-    return reports
+        reports[k] = report
+    return [reports[k] for k in range(len(claims))]
 
 
 def _check_parts(

@@ -1,6 +1,5 @@
 """What the five estimators share: reading the data, and showing solutions as scikit-learn does."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from cvxsvm._util.arrays import Indices, Matrix, Points, read_only
-from cvxsvm.kernels import Linear
+from cvxsvm.certificate import Certificate
+from cvxsvm.kernels import Kernel, Linear
 from cvxsvm.problems.arguments import named_kernel, read_weights, resolved_gamma
-from cvxsvm.solution import Solution
+from cvxsvm.solution import Solution, Stats
 
 
 class ReferenceEstimator(BaseEstimator):
@@ -27,6 +27,7 @@ class ReferenceEstimator(BaseEstimator):
     tol: float
     time_limit: float | None
     verbose: bool
+    _fitted: Any  # A `Solution`, or for a classifier a `MulticlassSolution`.
 
     def _keep(self, arguments: dict[str, Any]) -> None:
         """Store the constructor's arguments untouched, as scikit-learn requires."""
@@ -41,18 +42,25 @@ class ReferenceEstimator(BaseEstimator):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "solutions_")
+        return "_fitted" in vars(self)
 
     @property
     def _precomputed(self) -> bool:
         return isinstance(self.kernel, str) and self.kernel == "precomputed"
 
+    @property
+    def _by_function(self) -> bool:
+        """Then X may be anything that the function reads."""
+        return callable(self.kernel) and not isinstance(self.kernel, Kernel)
+
     def _validated(self, X: Any, y: Any = "no_validation", **options: Any) -> Any:
+        if self._by_function:
+            return X if isinstance(y, str) else (X, validate_data(self, y=y, **options))
         sparse = False if self._precomputed else "csr"
         return validate_data(self, X, y, accept_sparse=sparse, dtype=np.float64, **options)
 
     def _training_data(self, *data: Any, **options: Any) -> Any:
-        self.__dict__.pop("solutions_", None)  # A fit that fails must not leave the last model.
+        self.__dict__.pop("_fitted", None)  # A fit that fails must not leave the last model.
         return self._validated(*data, **options)
 
     def _new_points(self, X: Any) -> Points:
@@ -62,42 +70,71 @@ class ReferenceEstimator(BaseEstimator):
     def _problem_options(self, X: Points, sample_weight: Any) -> dict[str, Any]:
         if sample_weight is not None:
             sample_weight = check_array(sample_weight, ensure_2d=False, input_name="sample_weight")
-        weights, kernel = read_weights(sample_weight, X.shape[0]), self.kernel
-        if not callable(kernel):
-            X = sp.csr_array(X) if sp.issparse(X) else X
-            self._gamma = resolved_gamma(self.gamma, X, weights)
-            kernel = named_kernel(kernel, self._gamma, self.degree, self.coef0)
+        if callable(self.kernel):
+            return {"kernel": self.kernel, "sample_weight": sample_weight}
+        weights = read_weights(sample_weight, X.shape[0])
+        self._gamma = resolved_gamma(self.gamma, sp.csr_array(X) if sp.issparse(X) else X, weights)
+        kernel = named_kernel(self.kernel, self._gamma, self.degree, self.coef0)
         return {"kernel": kernel, "sample_weight": weights}
 
     def _solver_options(self) -> dict[str, Any]:
         return {"tol": self.tol, "time_limit": self.time_limit, "progress": bool(self.verbose)}
 
-    def _expose(
-        self, X: Points, solutions: Sequence[Solution], support: Indices, dual_coef: Matrix
-    ) -> None:
-        self.solutions_ = tuple(solutions)
-        self.certificates_ = tuple(solution.certificate for solution in solutions)
-        self.certificate_ = max(self.certificates_, key=lambda each: each.relative_gap)
+    def _expose(self, X: Any, fitted: Any, support: Indices, dual_coef: Matrix) -> None:
+        self._fitted = fitted
+        self._table = type(X) if sp.issparse(X) and not self._by_function else np.array
+        self._has_vectors = not (self._precomputed or self._by_function)
         self.support_ = support.astype(np.int32)
-        self.support_vectors_ = np.empty((0, 0)) if self._precomputed else X[support]
-        self.dual_coef_ = type(X)(dual_coef) if sp.issparse(X) else dual_coef
-        self.intercept_ = self._sign * np.array([solution.b for solution in solutions]) + 0.0
-        self.shape_fit_ = X.shape
+        self.dual_coef_ = self._table(dual_coef)
+        self.intercept_ = self._sign * np.atleast_1d(fitted.b) + 0.0
+        self.shape_fit_ = getattr(X, "shape", None) or (len(X),)
         self.fit_status_ = 0
+
+    # What follows is made when asked for, so that a pickle holds the rows only once.
+
+    @property
+    def support_vectors_(self) -> Points:
+        """Those rows of X. As in scikit-learn, a matrix or a function as the kernel has none."""
+        check_is_fitted(self)
+        if not self._has_vectors:
+            return np.empty((0, 0))
+        return self._table(self._fitted.problem.X[self.support_])
+
+    @property
+    def solutions_(self) -> tuple[Solution, ...]:
+        """One for each pair of classes, or else the only one."""
+        check_is_fitted(self)
+        return getattr(self._fitted, "solutions", (self._fitted,))
+
+    @property
+    def solution_(self) -> Any:
+        """The `Solution`, or with more than two classes the `MulticlassSolution`."""
+        check_is_fitted(self)
+        return self.solutions_[0] if self._sign > 0 else self._fitted
+
+    @property
+    def certificates_(self) -> tuple[Certificate, ...]:
+        return tuple(solution.certificate for solution in self.solutions_)
+
+    @property
+    def certificate_(self) -> Certificate:
+        """That of the pair with the largest relative gap."""
+        solutions, solved = self.solutions_, getattr(self._fitted, "solved", ())
+        return solutions[np.argmax([it.relative_gap for it in solved] or [0])].certificate
 
     @property
     def _sign(self) -> float:
         """With several classes scikit-learn's +1 is the first of each pair; ours is the second."""
-        return 1.0 if len(self.solutions_) == 1 else -1.0
+        return 1.0 if np.size(self._fitted.b) == 1 else -1.0
 
     @property
     def coef_(self) -> Matrix:
         """The weights of a linear kernel, one row for each sub-problem."""
         check_is_fitted(self)
-        if not isinstance(self.solutions_[0].problem.kernel, Linear):
+        if not isinstance(self._fitted.problem.kernel, Linear):
             raise AttributeError("coef_ is only available with a linear kernel.")
-        return read_only(self._sign * np.array([solution.w for solution in self.solutions_]))
+        return read_only(self._sign * np.atleast_2d(self._fitted.w))
 
 
-def iterations(solution: Solution) -> int:
-    return solution.stats.osqp_iterations + solution.stats.newton_steps
+def iterations(stats: Stats) -> int:
+    return stats.osqp_iterations + stats.newton_steps

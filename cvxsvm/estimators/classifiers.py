@@ -1,5 +1,6 @@
 """C-SVC and ν-SVC, one against one for several classes."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,8 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
     decision_function_shape: str
     break_ties: bool
     probability: Any
+    class_weight: Any
+    n_jobs: int | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = self._training_data(X, y)
@@ -32,9 +35,9 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
                 "probability=True is not supported, since an SVM's optimum holds no "
                 "probabilities. Wrap the estimator in CalibratedClassifierCV."
             )
-        split = self._split(X, y, **self._problem_options(X, sample_weight))
-        solution = solve(split, **self._solver_options())
-        for pair, part in zip(solution.problem.parts, solution.solutions, strict=True):
+        problem = self._problem(X, y, **self._problem_options(X, sample_weight))
+        solution = solve(problem, **self._solver_options(), n_jobs=self.n_jobs)
+        for pair, part in zip(problem.parts, solution.solved, strict=True):
             if part.degenerate:
                 raise InvalidProblemError(
                     f"At this nu there is no margin for {pair.name}: the optimum is w = 0, which "
@@ -43,42 +46,38 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
         self._lay_out(X, solution)
         return self
 
-    def _split(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
+    def _problem(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
         raise NotImplementedError
 
     def _lay_out(self, X: Points, solution: MulticlassSolution) -> None:
         """Support vectors come class by class. Pair (i, j) fills rows j − 1 and i of dual_coef_."""
-        count, n = solution.classes.size, X.shape[0]
-        table, codes = np.zeros((count - 1, n)), np.zeros(n, np.intp)
-        for pair, part in zip(solution.problem.parts, solution.solutions, strict=True):
-            second = pair.problem.signs > 0
-            codes[pair.rows] = np.where(second, pair.second, pair.first)
-            table[np.where(second, pair.first, pair.second - 1), pair.rows] = part.coef
+        problem, coef, count = solution.problem, solution.coef.tocoo(), solution.classes.size
+        codes, (first, second) = problem.codes, problem.sides[coef.row].T
+        table = np.zeros((count - 1, codes.size))
+        table[np.where(codes[coef.col] == second, first, second - 1), coef.col] = coef.data
         support = solution.support[np.argsort(codes[solution.support], kind="stable")]
         dual_coef = table[:, support] if count == 2 else 0.0 - table[:, support]
-        self._expose(X, solution.solutions, support, dual_coef)
-        self._pairs = solution
-        self.solution_ = solution.solutions[0] if count == 2 else solution
+        self._expose(X, solution, support, dual_coef)
         self.classes_ = np.array(solution.classes)
-        self.class_weight_ = np.array(solution.problem.class_weights, np.float64)
+        self.class_weight_ = np.array(problem.class_weights, np.float64)
         self.n_support_ = np.bincount(codes[support], minlength=count).astype(np.int32)
-        self.n_iter_ = np.array([iterations(part) for part in solution.solutions])
+        self.n_iter_ = np.array([iterations(part.stats) for part in solution.solved])
 
     def decision_function(self, X: Any) -> Matrix:
         """f for two classes. For more, a score a class ("ovr") or f for each pair ("ovo")."""
         X = self._new_points(X)
-        decisions = self._pairs.decision_function(X)
+        decisions = self._fitted.decision_function(X)
         if self.classes_.size == 2:
             return decisions[:, 0]
         return (
-            -decisions if self.decision_function_shape == "ovo" else self._pairs.scores(decisions)
+            -decisions if self.decision_function_shape == "ovo" else self._fitted.scores(decisions)
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
         X = self._new_points(X)
         if self.break_ties:
-            return self.classes_[self._pairs.scores(self._pairs.decision_function(X)).argmax(1)]
-        return self._pairs.predict(X)
+            return self.classes_[self._fitted.scores(self._fitted.decision_function(X)).argmax(1)]
+        return self._fitted.predict(X)
 
 
 class ReferenceSVC(_Classifier):
@@ -89,7 +88,6 @@ class ReferenceSVC(_Classifier):
     """
 
     C: float
-    class_weight: Any
 
     def __init__(
         self,
@@ -110,10 +108,11 @@ class ReferenceSVC(_Classifier):
         cache_size: float = 200,
         max_iter: int = -1,
         random_state: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
 
-    def _split(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
+    def _problem(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
         class_weight = known_weights(self.class_weight, np.unique(y).tolist())
         return MulticlassProblem(X, y, C=self.C, class_weight=class_weight, **options)
 
@@ -138,6 +137,7 @@ class ReferenceNuSVC(_Classifier):
         tol: float = 1e-8,
         time_limit: float | None = None,
         verbose: bool = False,
+        class_weight: Any = None,
         decision_function_shape: str = "ovr",
         break_ties: bool = False,
         probability: bool = False,
@@ -145,8 +145,15 @@ class ReferenceNuSVC(_Classifier):
         cache_size: float = 200,
         max_iter: int = -1,
         random_state: Any = None,
+        n_jobs: int | None = None,
     ) -> None:
         self._keep(locals())
 
-    def _split(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
+    def _problem(self, X: Any, y: Any, **options: Any) -> MulticlassProblem:
+        if self.class_weight is not None:
+            warnings.warn(
+                "class_weight has no effect on a ν-SVC, here as in scikit-learn. Weight a class "
+                "through sample_weight.",
+                stacklevel=3,
+            )
         return MulticlassProblem(X, y, model=NuSVCProblem, nu=self.nu, **options)

@@ -14,10 +14,9 @@ from cvxsvm.solver import solve
 class _SingleProblem(ReferenceEstimator):
     def _fit_problem(self, X: Points, problem: Problem) -> None:
         solution = solve(problem, **self._solver_options())
-        self._expose(X, [solution], solution.support, solution.coef[None, solution.support])
-        self.solution_ = solution
+        self._expose(X, solution, solution.support, solution.coef[None, solution.support])
         self.n_support_ = np.array([solution.support.size], np.int32)
-        self.n_iter_ = iterations(solution)
+        self.n_iter_ = iterations(solution.stats)
 
     def _decisions(self, X: Any) -> Vector:
         X = self._new_points(X)

@@ -37,21 +37,26 @@ def read_data(
     decimal: str | None = None,
     zero_based: bool | None = None,
     n_features: int | None = None,
+    prefer_dense: bool = False,
 ) -> Dataset:
     """Read svmlight/LIBSVM text or a table (CSV), told apart by their content.
 
-    task: "classification", "regression" or "unlabelled". It guides the search for a table's label.
+    A table's column is named by its heading, a number from 1, "first" or "last". To read a test
+    file in svmlight text, take `zero_based` and `n_features` from the training file's result.
 
-    For a table, where a column is a name, a number from 1, "first" or "last":
-    label: the label column, or "none".
-    ignore, one_hot: columns to leave out, and columns to turn into one feature for each value.
-    header: whether the first row names the columns.
-    decimal: "." or ",". The other mark may then separate thousands.
-
-    For svmlight text, which records neither:
-    zero_based: whether indices count from 0. By default they do only if index 0 occurs.
-    n_features: the number of columns. By default the largest index sets it.
-    To read a test file, take both from the training file's result.
+    Args:
+        path: the file. It may be compressed.
+        task: "classification", "regression" or "unlabelled". It guides the search for the label.
+        encoding: of the text.
+        label: a table's label column, or "none".
+        ignore: a table's columns to leave out.
+        one_hot: a table's columns to turn into one feature for each value.
+        header: whether a table's first row names the columns.
+        decimal: "." or ",", in a table. The other mark may then separate thousands.
+        zero_based: whether svmlight indices count from 0. By default they do only if 0 occurs.
+        n_features: the number of columns of svmlight text. By default the largest index sets it.
+        prefer_dense: whether svmlight text that stores at least half of its entries gives a dense
+            X. Otherwise X is sparse.
     """
     read_option(task, "task", get_args(Task.__value__))
     if decimal is not None:
@@ -65,7 +70,7 @@ def read_data(
     if resembles_svmlight(text):
         if ignore or one_hot or header or decimal == "," or label not in (None, "first", 1, "1"):
             raise FileError(path, "this is svmlight text, so the options for tables do not apply.")
-        return parse_svmlight(path, text, task, zero_based, n_features)
+        return parse_svmlight(path, text, task, zero_based, n_features, prefer_dense)
     if zero_based is not None or n_features is not None:
         raise FileError(path, "this is a table, so the options for svmlight text do not apply.")
     ignore, one_hot = ([one] if isinstance(one, str | int) else one for one in (ignore, one_hot))
@@ -73,7 +78,11 @@ def read_data(
 
 
 def read_weights(path: FilePath) -> Vector:
-    """Sample weights: one number a line, in the order of the rows."""
+    """Sample weights: one number a line, in the order of the rows.
+
+    Args:
+        path: the file to read.
+    """
     weights = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if text := line.partition("#")[0].strip():
@@ -88,5 +97,11 @@ def read_weights(path: FilePath) -> Vector:
 
 
 def write_weights(path: FilePath, weights: Any) -> None:
+    """Write sample weights, one a line, so that each is read back exactly.
+
+    Args:
+        path: the file to write.
+        weights: one number for each row.
+    """
     values = as_floats(weights, "weights").ravel().tolist()
     write_text(path, "".join(f"{value!r}\n" for value in values))

@@ -7,9 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
 from cvxsvm import __version__, kernels
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points
 from cvxsvm._util.display import plain
 from cvxsvm._util.validation import as_points
@@ -35,6 +35,8 @@ _KERNELS: dict[str, Any] = {
     "vovk": kernels.Vovk,
     "strong-fourier": kernels.StrongFourier,
     "weak-fourier": kernels.WeakFourier,
+    "chi-squared": kernels.ChiSquared,
+    "intersection": kernels.Intersection,
     "sigmoid": kernels.Sigmoid,
     "precomputed": kernels.Precomputed,
     "sum": kernels.Sum,

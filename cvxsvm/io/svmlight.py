@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points, dense
 from cvxsvm._util.limits import LARGEST_VALUE, MAX_FEATURES
 from cvxsvm._util.validation import as_points, as_vector
@@ -37,7 +37,12 @@ def resembles_svmlight(text: str) -> bool:
 
 
 def parse_svmlight(
-    path: FilePath, text: str, task: Task, zero_based: bool | None, n_features: int | None
+    path: FilePath,
+    text: str,
+    task: Task,
+    zero_based: bool | None,
+    n_features: int | None,
+    prefer_dense: bool = False,
 ) -> Dataset:
     lines = text.split("\n")
     labels, pairs, ends, line_numbers = array("d"), array("d"), array("q", [0]), array("q")
@@ -77,13 +82,19 @@ def parse_svmlight(
         cause = f"index {int(indices.max())} is past the {n_features:,} features asked for."
         raise FileError(path, cause, line_of(indices.argmax()))
 
-    # 32-bit indices, which the size of a file allows, are the only ones that LIBSVM's kin accept.
-    parts = (values.copy(), columns.astype(np.int32), starts.astype(np.int32))
-    X = sp.csr_array(parts, shape=(y.size, n_features or width))
-    X.sum_duplicates()
-    if X.nnz < values.size:
-        raise _refusal(path, lines, line_numbers[np.argmax(X.indptr != starts) - 1])
-    X.eliminate_zeros()
+    shape, rows = (y.size, n_features or width), np.repeat(np.arange(y.size), np.diff(starts))
+    places = np.sort(rows * shape[1] + columns, kind="stable")
+    if (repeated := places[1:][np.diff(places) == 0]).size:
+        raise _refusal(path, lines, line_numbers[repeated[0] // shape[1]])
+    X: Points
+    if prefer_dense and 2 * values.size >= shape[0] * shape[1]:
+        X = np.zeros(shape)
+        X[rows, columns] = values
+    else:
+        # 32-bit indices, which the size of a file allows, are all that LIBSVM's kin accept.
+        X = sp.csr_array((values.copy(), columns.astype(np.int32), starts.astype(np.int32)), shape)
+        X.sum_duplicates()
+        X.eliminate_zeros()
 
     has_qid = any("qid:" in line.partition("#")[0] for line in lines)
     notes = ["the qid fields are ignored"] * has_qid

@@ -38,7 +38,7 @@ class OnObjects(Precomputed):
 
     def rows_for(self, X: Any) -> Any:
         """The kernel values of new objects against the training ones, unless X is those values."""
-        n = _count(self.objects)
+        n = count_of(self.objects)
         if is_table(X, n) and not is_table(self.objects, n):
             return X
         return values_of(self.function, X, self.objects)
@@ -53,7 +53,7 @@ def is_table(X: Any, width: int) -> bool:
 
 def values_of(function: Callable[[Any, Any], Any], A: Any, B: Any) -> Matrix:
     """The function gets copies, since it may write to them or need them to be writable."""
-    expected = _count(A), _count(B)
+    expected = count_of(A), count_of(B)
     values = function(*copy.deepcopy((A, B)))
     if np.shape(values) != expected:
         raise InvalidProblemError(
@@ -63,7 +63,7 @@ def values_of(function: Callable[[Any, Any], Any], A: Any, B: Any) -> Matrix:
     return np.array(dense(as_points(values, "k(A, B)")))
 
 
-def _count(X: Any) -> int:
+def count_of(X: Any) -> int:
     if isinstance(X, str | bytes) or not hasattr(X, "__len__") or getattr(X, "shape", 1) == ():
         raise InvalidProblemError(f"X must be a list of samples, not one {type(X).__name__}.")
     return X.shape[0] if hasattr(X, "shape") else len(X)

@@ -5,9 +5,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Matrix, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm.kernels import Precomputed
@@ -75,6 +75,18 @@ class MulticlassSolution(Reportable):
     f_tol: float | None
     solved: tuple[Solved, ...]
 
+    @staticmethod
+    def of_pair(problem: MulticlassProblem, solution: Solution) -> MulticlassSolution:
+        """For two classes. One certificate is worth keeping, rather than making again.
+
+        Args:
+            problem: a problem of one part.
+            solution: that part's.
+        """
+        whole = MulticlassSolution(problem, solution.tol, solution.f_tol, (Solved.of(solution),))
+        vars(whole)["solutions"] = (solution,)
+        return whole
+
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
@@ -123,7 +135,8 @@ class MulticlassSolution(Reportable):
     @property
     def w(self) -> Matrix | None:
         """A row for each part. None without a finite feature map."""
-        weights = [solution.w for solution in self.solutions]
+        each = enumerate(it.answer.w for it in self.solved)
+        weights = [self.solutions[k].w if w is None else w for k, w in each]
         return None if weights[0] is None else np.array(weights)
 
     @property

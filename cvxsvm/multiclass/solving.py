@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, overload
 
 from cvxsvm._util.progress import progress_bar
-from cvxsvm._util.workers import Deadline, in_order
+from cvxsvm._util.workers import Deadline, as_finished
 from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.errors import InfeasibleError, NotCertifiedError
 from cvxsvm.multiclass.solution import MulticlassSolution, Solved
@@ -65,18 +65,20 @@ def solve(  # type: ignore[misc]
         return solve_one(
             problem, **options, warm_start=warm_start, time_limit=time_limit, progress=progress
         )
-    parts, deadline, solved = problem.parts, Deadline(time_limit), []
+    parts, deadline, solved = problem.parts, Deadline(time_limit), {}
     starts = [None] * len(parts) if warm_start is None else answers_by_part(problem, warm_start)
-    options["progress"] = progress if (alone := len(parts) == 1) else False
+    if len(parts) == 1:
+        options |= {"warm_start": starts[0], "time_limit": time_limit, "progress": progress}
+        return MulticlassSolution.of_pair(problem, solve_one(parts[0].problem, **options))
     jobs = [
-        (part.problem, "" if alone else f"{part.name}: ", deadline, options | {"warm_start": start})
+        (part.problem, part.name, deadline, options | {"warm_start": start, "progress": False})
         for part, start in zip(parts, starts, strict=True)
     ]
-    with progress_bar(len(jobs), False if alone else progress, unit="part") as bar:
-        for result in in_order(_solved, jobs, n_jobs):
-            solved.append(result)
+    with progress_bar(len(jobs), progress, unit="part") as bar:
+        for k, result in as_finished(_solved, jobs, n_jobs):
+            solved[k] = result
             bar.update()
-    return MulticlassSolution(problem, tol, f_tol, tuple(solved))
+    return MulticlassSolution(problem, tol, f_tol, tuple(solved[k] for k in range(len(jobs))))
 
 
 def _solved(problem: Problem, name: str, deadline: Deadline, options: dict[str, Any]) -> Solved:
@@ -85,5 +87,5 @@ def _solved(problem: Problem, name: str, deadline: Deadline, options: dict[str, 
     try:
         return Solved.of(solve_one(problem, **options, time_limit=deadline.remaining))
     except (InfeasibleError, NotCertifiedError) as error:
-        error.args = (name + deadline.in_full(str(error)),)
+        error.args = (f"{name}: {deadline.in_full(str(error))}",)
         raise

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
-import scipy.sparse as sp
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Frozen, Points, Vector, read_only
 from cvxsvm._util.display import Reportable, Rows, plain, show_vector
 from cvxsvm._util.validation import as_floats

@@ -1,17 +1,25 @@
 """Reading the arguments that the models share: labels, weights, kernel and options."""
 
+import copy
 import dataclasses
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, Vector, read_only, squared_norms
 from cvxsvm._util.limits import LARGEST_VALUE
-from cvxsvm._util.validation import as_number, as_vector, one_per_row, read_option
+from cvxsvm._util.validation import (
+    as_number,
+    as_points,
+    as_vector,
+    column_names,
+    one_per_row,
+    read_option,
+)
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import (
     RBF,
@@ -23,6 +31,7 @@ from cvxsvm.kernels import (
     Precomputed,
     Sigmoid,
 )
+from cvxsvm.kernels.functions import OnObjects, count_of, is_table, values_of
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "precomputed")  # In LIBSVM's numbering.
 # With scikit-learn's defaults.
@@ -34,6 +43,37 @@ class _Default(str):
 
 
 LINEAR: Any = _Default("linear")
+
+
+def read_points_and_kernel(
+    X: Any, kernel: Any, *parameters: Any, **named: Any
+) -> tuple[Kernel, Points, tuple[str, ...] | None]:
+    """The kernel, the rows and their column names.
+
+    A function is given tables of floats if it can read those. Otherwise it is given X as it came,
+    as scikit-learn does, and the rows are those of its Gram matrix.
+    """
+    if isinstance(kernel, OnObjects):  # From `arguments`, perhaps with another X.
+        if not is_table(X, n := count_of(X)) or is_table(kernel.objects, n):
+            kernel = kernel.function
+        elif n != count_of(kernel.objects):
+            kernel = Precomputed()
+    if not callable(kernel) or isinstance(kernel, Kernel | type) or _reads_floats(kernel, X):
+        points = as_points(X)
+        return read_kernel(kernel, points, *parameters, **named), points, column_names(X)
+    read_kernel(kernel, None, *parameters, **named)  # It refuses a gamma.
+    return OnObjects(kernel, copy.deepcopy(X)), read_only(values_of(kernel, X, X)), None
+
+
+def _reads_floats(function: Any, X: Any) -> bool:
+    try:
+        if np.asarray(X[:1] if isinstance(X, list | tuple) else X).dtype.kind in "SU":
+            return False  # Text, even if it spells numbers.
+        points = as_points(X)
+        values_of(function, points[:1], points[:2])
+    except Exception:  # If X as it came does no better, that error is the one to show.
+        return False
+    return True
 
 
 def read_kernel(
@@ -74,13 +114,13 @@ def named_kernel(name: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:
     return Linear() if name == "linear" else Precomputed()
 
 
-def with_parameters(kernel: Kernel, X: Points, **parameters: Any) -> Kernel:
+def with_parameters(kernel: Kernel, X: Any, **parameters: Any) -> Kernel:
     """The same kernel with another gamma, degree or coef0."""
     for name in parameters:
         if not hasattr(kernel, name):
             raise InvalidProblemError(f"{kernel!r} has no {name}. Give kernel= too.")
     if "gamma" in parameters:
-        parameters["gamma"] = resolved_gamma(parameters["gamma"], X)
+        parameters["gamma"] = resolved_gamma(parameters["gamma"], as_points(X))
     return dataclasses.replace(kernel, **parameters)  # type: ignore[type-var]
 
 

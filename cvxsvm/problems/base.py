@@ -9,19 +9,21 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Frozen, Matrix, Points, Vector
 from cvxsvm._util.display import Reportable, Rows, plain
 from cvxsvm._util.limits import require_memory
-from cvxsvm._util.validation import as_number, as_points, column_names, read_option
+from cvxsvm._util.validation import as_number, read_option
 from cvxsvm.arithmetic.ball import Ball, accurate_dot
 from cvxsvm.arithmetic.precise import exact_product
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel
+from cvxsvm.kernels.functions import OnObjects
 from cvxsvm.problems.answer import Answer, Exact, Point, agree
 from cvxsvm.problems.arguments import (
     KERNEL_PARAMETERS,
-    read_kernel,
     read_labels,
+    read_points_and_kernel,
     read_weights,
     with_parameters,
 )
@@ -56,7 +58,11 @@ class OnRows(Reportable, Frozen):
 
     @property
     def X(self) -> Points:
-        return self._gram.X
+        if not sp.issparse(X := self._gram.X):
+            return X
+        from cvxsvm.problems.sparse_rows import SparseRows  # Only now: it loads scipy.sparse.
+
+        return SparseRows(X)
 
     @property
     def kernel(self) -> Kernel:
@@ -77,8 +83,7 @@ class OnRows(Reportable, Frozen):
     def _read_rows(self, X: Any, kernel: Any, sample_weight: Any, *parameters: Any) -> None:
         """`parameters` are gamma, degree and coef0."""
         if not isinstance(X, Gram):  # `replace` hands one on, so that it is not tested again.
-            points = as_points(X)
-            X = self._bound(read_kernel(kernel, points, *parameters), points, column_names(X))
+            X = self._bound(*read_points_and_kernel(X, kernel, *parameters))
         self._gram, self.sample_weight = X, read_weights(sample_weight, X.size)
 
     _bound = staticmethod(Gram.of)
@@ -102,17 +107,16 @@ class OnRows(Reportable, Frozen):
         gram, arguments = self._gram, self.arguments()
         parameters = {name: changes.pop(name) for name in KERNEL_PARAMETERS if name in changes}
         if parameters or "kernel" in changes:
-            X = as_points(changes["X"]) if "X" in changes else gram.X
-            changes["kernel"] = (
-                read_kernel(changes["kernel"], X, **parameters)
-                if "kernel" in changes
-                else with_parameters(gram.kernel, X, **parameters)
-            )
-        if "X" not in changes:
-            same = "kernel" not in changes
-            changes["X"] = gram if same else self._bound(changes["kernel"], gram.X, gram.names)
-        elif np.all(self.sample_weight == 1):  # No weights suit any number of rows.
+            X = changes.get("X", getattr(gram.kernel, "objects", gram.X))
+            if "kernel" not in changes:
+                changes["kernel"], parameters = with_parameters(gram.kernel, X, **parameters), {}
+            kernel, points, names = read_points_and_kernel(X, changes["kernel"], **parameters)
+            gram = self._bound(kernel, points, names if "X" in changes else gram.names)
+        elif "X" in changes:
+            gram = changes["X"]
+        if "X" in changes and np.all(self.sample_weight == 1):  # These suit any number of rows.
             arguments["sample_weight"] = None
+        changes["X"] = gram
         return type(self)(**arguments | changes)
 
     def new_points(self, X: Any) -> Points:
@@ -121,7 +125,8 @@ class OnRows(Reportable, Frozen):
         Args:
             X: the points, one a row.
         """
-        return self._gram.new_points(X)
+        kernel = self.kernel
+        return self._gram.new_points(kernel.rows_for(X) if isinstance(kernel, OnObjects) else X)
 
 
 class Problem(OnRows):

@@ -12,7 +12,7 @@ is 0 unless G is only conditionally positive definite (Schölkopf, "The kernel t
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy.linalg
+import scipy
 
 from cvxsvm._util.arrays import Frozen, Matrix, Points, Vector, dense, first_equal_row
 from cvxsvm._util.limits import require_memory

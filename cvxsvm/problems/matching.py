@@ -9,9 +9,9 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import scipy.optimize
-import scipy.sparse as sp
+import scipy
 
+from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points, Vector, dense, first_equal_row, used_columns
 from cvxsvm.errors import InvalidProblemError
 
