@@ -11,6 +11,7 @@ from cvxsvm._util.validation import as_number
 from cvxsvm.arithmetic.ball import Ball
 from cvxsvm.arithmetic.rational import rational
 from cvxsvm.problems import Point, SVCProblem
+from cvxsvm.problems.arguments import LINEAR
 from cvxsvm.problems.base import Textbook
 from cvxsvm.problems.losses import Loss
 
@@ -68,7 +69,10 @@ class HuberProblem(SVCProblem):
         *,
         C: float = 1.0,
         delta: float = 1.0,
-        kernel: Any = "linear",
+        kernel: Any = LINEAR,
+        gamma: float | str = "scale",
+        degree: int = 3,
+        coef0: float = 0.0,
         sample_weight: Any = None,
         class_weight: Any = None,
         intercept: str = "free",
@@ -80,6 +84,9 @@ class HuberProblem(SVCProblem):
             y,
             C=as_number(C, "C"),
             kernel=kernel,
+            gamma=gamma,
+            degree=degree,
+            coef0=coef0,
             sample_weight=sample_weight,
             class_weight=class_weight,
             intercept=intercept,
