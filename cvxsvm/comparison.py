@@ -10,9 +10,8 @@ from cvxsvm._util.workers import Deadline
 from cvxsvm.certificate.certify import F_TOL, TOL
 from cvxsvm.certificate.diagnostics import distance
 from cvxsvm.errors import InfeasibleError, NotCertifiedError
-from cvxsvm.formulations import dual, primal
-from cvxsvm.formulations.audit import audit
-from cvxsvm.problems import MulticlassProblem, Problem
+from cvxsvm.formulations.audit import audit_side
+from cvxsvm.problems import MulticlassProblem, Problem, as_problem
 from cvxsvm.solution import Solution
 from cvxsvm.solver.monitor import Monitor
 from cvxsvm.solver.pipeline import certified, presolve
@@ -220,12 +219,12 @@ def _compared(
     progress: bool | None,
 ) -> Comparison:
     sides, audits = [], []
-    for state in (primal, dual):
-        formulation = state(problem)
-        with Monitor(formulation.side, tol, f_tol, time_limit, progress).running() as monitor:
+    problem = as_problem(problem)
+    for side in ("primal", "dual"):
+        with Monitor(side, tol, f_tol, time_limit, progress).running() as monitor:
             # Each side keeps its own b, so that a difference between them shows.
             sides.append(certified(presolve(problem, monitor), monitor, None, own_offsets=True))
-            audits.append(audit(formulation, sides[-1]))
+            audits.append(audit_side(side, sides[-1]))
         time_limit = monitor.remaining
     return Comparison(
         primal=sides[0],

@@ -59,7 +59,7 @@ class ExactSolution(Reportable):
     @cached_property
     def alpha_ranges(self) -> tuple[tuple[Fraction, ...], ...]:
         """Each row's least and greatest α over all optima. For regression, of the signed coef."""
-        ranges = ExactFace(self.optimum, Budget()).ranges()
+        ranges = ExactFace(self.optimum, Budget(), merge=True).ranges()
         if not self.problem.form.regression:
             ranges = np.sort(np.abs(ranges))
         return tuple(tuple(fraction(end) / self._divisor for end in ends) for ends in ranges)

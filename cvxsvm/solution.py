@@ -29,6 +29,7 @@ from cvxsvm.errors import InvalidProblemError, NotCertifiedError
 from cvxsvm.io.saved import read_saved, write_saved
 from cvxsvm.io.text import FileError, FilePath
 from cvxsvm.problems import Answer, Problem, RegressionProblem
+from cvxsvm.problems.answer import for_json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,7 +256,7 @@ class Solution(Reportable):
                 "relative_gap": self.certificate.relative_gap,
                 "certified": self.certified,
                 "degenerate": self.degenerate,
-                "w": self.answer.w,
+                "w": for_json("w", self.answer.w),
                 "support": self.support,
                 "coef": self.coef[self.support],
                 "rho": self.rho,

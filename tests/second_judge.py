@@ -81,6 +81,8 @@ class Judge:
         if answer.coef is not None:
             g = self.dual.K @ (coef := oracle.numbers(answer.coef))
             found.append((g, lambda k: (g - k * self.g) @ (coef - k * self.coef)))
+        if answer.decision is not None:  # It holds b, which must be given too. It has no w.
+            found.append((oracle.numbers(answer.decision - answer.b), lambda _: 0.0))
         return found
 
     @ctx.workprec(oracle.BITS)

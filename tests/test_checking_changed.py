@@ -39,7 +39,7 @@ def test_any_optimal_w_passes_and_the_same_f_is_not_enough():
 def test_without_a_proof_another_optimum_is_undecided(monkeypatch):
     changed, split = repeated_column()
     monkeypatch.setattr("cvxsvm.solver.modified.solve.MOST_ENTRIES", 0)
-    assert {check(changed, split(share)).verdict for share in (0, 1)} <= {"pass", "undecided"}
+    assert {check(changed, split(share)).verdict for share in (0, 1)} == {"undecided"}
     assert check(changed, split(3)).verdict == "fail"
     assert "not proved" in check(changed, solve(changed)).notes[0]
 
@@ -104,11 +104,13 @@ def test_after_an_idle_change_the_plain_optimum_passes(model, side, seed):
     assert not check(changed, Answer(coef=1.2 * plain.coef, b=plain.b)).ok
 
 
-def test_a_cone_is_checked_against_its_unproved_optimum():
+def test_a_cone_has_no_proved_optimum_and_so_no_pass():
     stated = primal(PROBLEM)
     changed = stated.subject_to(cp.norm2(stated.w) <= 0.5)
     best = solve(changed)
-    assert check(changed, Answer(w=best.w.round(5), b=best.b)).ok
+    report = check(changed, Answer(w=best.w.round(5), b=best.b))
+    assert (report.verdict, report.ok) == ("undecided", False)
+    assert "meets every mark" in report.notes[-1]
     assert code(check(changed, Answer(w=1.05 * best.w, b=best.b))) == ("fail", "infeasible")
 
 
@@ -139,3 +141,29 @@ def test_a_regressions_coef_may_be_split_in_any_way():
     stated = dual(cvxsvm.SVRProblem(X[:20], X[:20, 0] + X[:20, 1] ** 2))
     best = solve(changed := stated.subject_to(stated.alpha >= 0.05))
     assert check(changed, Answer(coef=best.value(stated.coef), b=best.b), strict=True).ok
+
+
+def test_an_objective_that_is_found_only_in_floats_gives_no_pass(monkeypatch):
+    stated = primal(PROBLEM)
+    best = solve(changed := stated.plus(cp.norm1(stated.w)))
+    answer = Answer(w=1.003 * best.w, b=best.b)  # Too far for the optimum itself to be close by.
+    assert check(changed, answer).ok
+    monkeypatch.setattr("cvxsvm.checking.changed._reference", lambda _: best)
+    monkeypatch.setattr("cvxsvm.solver.modified.solve.MOST_ENTRIES", 0)
+    report = check(changed, answer)
+    assert report.verdict == "undecided"
+    assert "The best model nearby is not proved" in report.notes[0]
+
+
+def test_decision_values_are_judged_alone_and_beside_w():
+    changed, split = repeated_column()
+    given = split(0.3).parts()
+    f = changed.problem.X @ given["w"] + given["b"]
+    for parts in ({}, given, {"w": given["w"]}):
+        assert check(changed, Answer(**parts, decision=f)).ok
+        assert check(changed, Answer(**parts, decision=f + 0.05)).verdict == "fail"
+    for marks in ({}, {"gap_tol": 1e-3}):
+        wrong = check(changed, Answer(**given, decision=1.1 * f), **marks)
+        assert code(wrong) == ("fail", "wrong_prediction")
+    plain = solve(changed.problem).decision_function(changed.problem.X)
+    assert code(check(changed, Answer(decision=plain))) == ("fail", "change_ignored")

@@ -7,6 +7,7 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
 import cvxsvm
 from cvxsvm import Answer, check, io
+from cvxsvm.checking import black_box_report
 
 generator = np.random.default_rng(0)
 y = np.where(np.arange(60) % 3 == 0, 1, -1)
@@ -44,7 +45,8 @@ def codes(report):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_a_black_box_passes_only_if_its_f_is_optimal(name):
+def test_a_black_box_passes_only_if_its_f_is_optimal(name, monkeypatch):
+    monkeypatch.setattr(black_box_report, "_MOST_ROWS", 0)
     problem, _, f = fitted(name)
     report = check(problem, Answer(decision=f))
     assert report.ok
@@ -141,7 +143,6 @@ def test_support_vectors_are_found_by_value(name, copy):
     answer = by_value(model, COPIES[copy](model.support_vectors_))
     assert answer.by_number(problem).support.tolist() == model.support_.tolist()
     assert check(problem, answer).ok
-    assert codes(check(problem, by_value(fitted(name, C=0.2)[1])))[0] == "wrong_C"
 
 
 def test_vectors_so_coarse_that_they_change_f_do_not_pass():
@@ -176,3 +177,30 @@ def test_both_parts_go_through_json(table, tmp_path):
         back = io.read_answer(tmp_path / "a.json")
         assert back.to_dict() == answer.to_dict()
         assert check(problem, back).ok
+
+
+@pytest.mark.parametrize(
+    ("changes", "code", "words"),
+    [({"C": 0.5}, "wrong_C", "C = 0.5,"), ({"gamma": 1.0}, "wrong_gamma", "gamma = 1.0,")],
+)
+def test_a_black_box_is_told_the_parameter_that_it_used(changes, code, words):
+    problem, _, f = fitted(**changes)
+    (cause,) = check(problem, Answer(decision=f)).causes
+    assert cause.code == code
+    assert words in cause.sentence
+
+
+def test_a_black_box_is_told_how_its_f_was_misread():
+    problem, _, f = fitted()
+    found = [codes(check(problem, Answer(decision=it))) for it in (-f, f + 0.3, 4 * f)]
+    assert found == [["labels_flipped"], ["wrong_intercept"], ["wrong_scale"]]
+    assert "looks like labels" in str(check(problem, Answer(decision=np.sign(f))))
+
+
+def test_a_black_box_can_pass_by_the_backward_half():
+    # w = (1, 0) is optimal. This f misses the margins by 0.0002, but the far row's f by 0.02.
+    rows = np.array([[-1, 0], [1, 0.02], [1, -0.02], [1.5, 2]])
+    problem = cvxsvm.SVCProblem(rows, [-1, 1, 1, 1], C=10)
+    report = check(problem, Answer(decision=rows @ [1, 0.01 * 0.99]))
+    assert report.f_error > 0.015
+    assert report.ok

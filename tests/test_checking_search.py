@@ -17,7 +17,7 @@ from second_judge import Judge
 
 import cvxsvm
 from cvxsvm import Answer
-from cvxsvm.checking import evaluation, verdict
+from cvxsvm.checking import black_box_report, evaluation, verdict
 from cvxsvm.kernels import RBF, Linear, Polynomial
 
 ANSWERS = 25
@@ -150,4 +150,46 @@ def test_what_passes_meets_one_half_of_the_rule(share, sweep, monkeypatch):
                 broken += [entry] * bool(report.ok and breaks_both)
     print(counts, *sorted(passed, reverse=True)[:10], sep="\n")
     assert min(counts["pass", ""], counts["fail", "breaks both"]) > counts.total() / 10
+    assert broken == []
+
+
+def spoilt_output(f, generator):
+    """What faulty prediction code might make of f."""
+    size = 10 ** generator.uniform(-4.5, 0) * generator.choice([-1, 1])
+    step = size * (np.median(abs(f - np.median(f))) or np.ptp(f))
+    ways = {
+        "shifted": f + step,
+        "scaled": f * (1 + size),
+        "noisy": f + step * generator.normal(size=f.size),
+        "one row": f + step * (np.arange(f.size) == generator.integers(f.size)),
+        "float32": f.astype(np.float32),
+    }
+    return (way := generator.choice([*ways])), ways[way]
+
+
+@pytest.mark.parametrize("share", range(2))
+def test_no_decision_values_pass_that_break_both_halves(share, sweep, monkeypatch):
+    monkeypatch.setattr(black_box_report, "_MOST_ROWS", 0)
+    monkeypatch.setattr(evaluation, "reference_for", lru_cache(1)(evaluation.reference_for))
+    counts, broken = Counter(), []
+    for seed in sweep(share, 2, quick=6):
+        problem, generator = drawn_problem(seed), np.random.default_rng([seed, 2])
+        best = cvxsvm.solve(problem)
+        if best.degenerate or (problem.divides and best.rho < 1e-9):
+            continue
+        f = best.decision_function(problem.X)
+        assert cvxsvm.check(problem, Answer(decision=f)).ok, seed
+        with suppress(oracle.NotConverged):
+            judge = Judge(problem)
+            for k in range(ANSWERS // 3):
+                way, output = spoilt_output(f, generator)
+                alone = Answer(decision=output)
+                answer = replace(best.answer, decision=output) if k % 2 else alone
+                report = cvxsvm.check(problem, answer)
+                seen = replace(alone, b=0.0, rho=best.rho if problem.divides else None)
+                breaks_both = judge.forward(seen) > 1.02 and judge.backward(seen) > 1
+                counts[report.verdict, "breaks both" if breaks_both else ""] += 1
+                broken += [(seed, k, way, problem.title())] * bool(report.ok and breaks_both)
+    print(counts)
+    assert min(counts["pass", ""], counts["fail", "breaks both"]) > 0
     assert broken == []

@@ -1,7 +1,8 @@
 """`check` for a changed problem: by f, by w and by the objective.
 
 Multipliers mean something else after each change, so there is no backward half. An answer passes if
-it is close to an optimal model, and if a feasible model very close to it is all but optimal.
+it is close to an optimal model, and if a feasible model very close to it is all but optimal. Both
+must be proved: where either rests on floats alone, the verdict is at best "undecided".
 """
 
 from collections.abc import Iterator
@@ -17,8 +18,9 @@ import scipy.sparse as sp
 from cvxsvm._util.arrays import Matrix, Vector, dense
 from cvxsvm.arithmetic.rational import nearest_floats
 from cvxsvm.checking import marks as units
+from cvxsvm.checking.black_box import BlackBox
 from cvxsvm.checking.claim import Claim, claim_of
-from cvxsvm.checking.evaluation import EXCESS, F_ERROR, STRAY_B, W_ERROR, Evaluation
+from cvxsvm.checking.evaluation import EXCESS, F_ERROR, OUTPUT, STRAY_B, W_ERROR, Evaluation
 from cvxsvm.checking.marks import Marks
 from cvxsvm.checking.model import Model
 from cvxsvm.checking.report import Cause, Measure, Report, worst
@@ -41,19 +43,23 @@ _WORST_ROWS = 3
 def check_changed(formulation: Formulation, answer: Any, marks: Marks) -> Report:
     subject = formulation.title()
     try:
-        claim = claim_of(formulation, answer, marks.strict)
+        claim = claim_of(formulation, answer, marks.strict, bool(marks.gap_tol))
         reference = _reference(formulation)
     except (InfeasibleError, Claim.Malformed) as error:
         verdict = "fail" if getattr(error, "proved", True) else "undecided"
         return Report(verdict=verdict, subject=subject, causes=(Cause("infeasible", str(error)),))
     case = _Case(reference, claim, marks)
     verdict, notes = worst(case.measures), list(claim.notes)
-    if not reference.certified:
-        notes.append(f"The optimum is not proved, since {reference.result.unproved}.")
+    if case.unproved:
+        notes.append(f"{case.unproved} So the measures rest on floats alone.")
+    if case.unproved and verdict == "pass":
+        verdict = "undecided"
+        notes.append("The answer meets every mark, but only a proof makes that a pass.")
     if verdict == "fail" and case.may_be_another_optimum:
         verdict = "undecided"
-        notes.append("The answer is far from the optimum found but as good, so it may be another.")
-    errors, rows = np.abs(case.f - case.nearest.f(case.design)), case.rows
+        notes.append("The answer is far from the optimum found, but may be near another.")
+    optimal, rows = case.nearest.f(case.design), case.rows
+    errors = np.max([np.abs(f - optimal[: len(f)])[: rows.size] for f in case.outputs], axis=0)
     order = np.argsort(-errors[: rows.size].max(axis=1), kind="stable")[:_WORST_ROWS]
     return Report(
         verdict=verdict,
@@ -94,10 +100,16 @@ class _Case:
     def rows(self) -> Any:
         return np.unique(self.formulation.rows)
 
+    @property
+    def alone(self) -> bool:
+        """Whether the answer is only f at the training rows."""
+        return self.given.weights is None
+
     @cached_property
     def design(self) -> Any:
         """g = design·weights, at the training rows and then wherever the changes name f."""
         X, named = self.formulation.gram.X, self.formulation.named_points
+        named = () if self.alone else named
         blocks = [self.formulation.design(Z) for Z in (X[self.rows], *named)]
         return sp.vstack(blocks, "csr") if any(map(sp.issparse, blocks)) else np.vstack(blocks)
 
@@ -107,11 +119,19 @@ class _Case:
 
     @cached_property
     def claim(self) -> Claim:
-        """A missing b is the one that brings f nearest."""
-        if self.given.b is not None:
-            return self.given
-        shift = np.median(self.design @ (self.optimum.weights - self.given.weights), axis=0)
-        return replace(self.given, b=self.optimum.b + shift * self._has_b)
+        """A missing b is the one that the decision values show, or else that brings f nearest."""
+        given, best = self.given, self.optimum
+        if given.b is not None:
+            return given
+        weights = best.weights if self.alone else given.weights
+        if given.decision is None:
+            b = best.b + np.median(self.design @ (best.weights - weights), axis=0)
+        else:
+            b = np.median(given.decision - self.design[: self.rows.size] @ weights, axis=0)
+        b = b * self._has_b
+        common = b.mean() * ("centred" in self.formulation.statement.constraints)
+        decision = None if given.decision is None else given.decision - common
+        return replace(given, weights=weights, b=b - common, decision=decision)
 
     @property
     def _has_b(self) -> bool:
@@ -119,7 +139,12 @@ class _Case:
 
     @cached_property
     def f(self) -> Matrix:
-        return self.claim.f(self.design)
+        return self.claim.decision if self.alone else self.claim.f(self.design)
+
+    @property
+    def outputs(self) -> list[Matrix]:
+        """f, and the answer's own account of it at the training rows."""
+        return [self.f] + [self.claim.decision] * (self.claim.decision is not None)
 
     @cached_property
     def units(self) -> tuple[float, float]:
@@ -149,16 +174,20 @@ class _Case:
         return float(np.linalg.norm(self.optimum.weights)) or moving
 
     def _distances(self, best: Claim) -> tuple[Measure, ...]:
-        (natural, unit), tol, f = self.units, self.marks.f_tol, best.f(self.design)
-        problem, errors = self.reference.problem, np.abs(self.f - f)
-        if not isinstance(problem, RegressionProblem):
-            errors /= np.maximum(1, np.abs(f) / natural)
-        doubts = self.claim.noise(self.design) + best.noise(self.design)
-        measures = [Measure.of_worst(F_ERROR, errors.ravel(), tol * unit, doubts.ravel())]
-        if isinstance(self.formulation, Primal):
+        measures = [max((self._in_f(f, best) for f in self.outputs), key=Measure.rank)]
+        if isinstance(self.formulation, Primal) and not self.alone:
             error = float(np.linalg.norm(self.claim.weights - best.weights))
-            measures.append(Measure(W_ERROR, error, units.W_FACTOR * tol * self.w_size))
+            mark = units.W_FACTOR * self.marks.f_tol * self.w_size
+            measures.append(Measure(W_ERROR, error, mark))
         return tuple(measures)
+
+    def _in_f(self, given: Matrix, best: Claim) -> Measure:
+        (natural, unit), design = self.units, self.design[: len(given)]
+        errors = np.abs(given - (f := best.f(design)))
+        if not isinstance(self.reference.problem, RegressionProblem):
+            errors /= np.maximum(1, np.abs(f) / natural)
+        doubts = self.claim.noise(design) + best.noise(design)
+        return Measure.of_worst(F_ERROR, errors.ravel(), self.marks.f_tol * unit, doubts.ravel())
 
     @property
     def nearest(self) -> Claim:
@@ -190,19 +219,34 @@ class _Case:
         in_w = _squared_error(dw, self.claim.weights - best.weights) / self.w_size**2
         rise, room = face.A @ step, nearest_floats(face.room)
         on_face = [rise[face.tight] == 0, rise[~face.tight] <= room[~face.tight]]
-        least = solve_aside(cp.Minimize(in_f + in_w), [it for it in on_face if it.size], prove=True)
+        distance = cp.Minimize(in_f if self.alone else in_f + in_w)
+        least = solve_aside(distance, [it for it in on_face if it.size], prove=True)
         if least.certificate is None:
             return None
         return Claim(best.weights + least.value(dw), best.b + least.value(db)[0])
 
-    @cached_property
+    @property
     def excess(self) -> float:
         """How far above the optimum the objective is, for the best feasible model close by."""
-        share = _ROUNDING if self.marks.gap_tol else self.marks.kkt_tol
-        return self._excess_within(min(share, self.marks.kkt_tol))
+        return self._excess[0]
 
-    def _excess_within(self, share: float) -> float:
-        """Each weight may move by this share of itself, or of what moves f by a unit."""
+    @cached_property
+    def _excess(self) -> tuple[float, str]:
+        share = _ROUNDING if self.marks.gap_tol else self.marks.kkt_tol
+        return (0.0, "") if self.alone else self._excess_within(min(share, self.marks.kkt_tol))
+
+    @property
+    def unproved(self) -> str:
+        """Which of the two problems behind the measures was solved only in floats, and why."""
+        if not self.reference.certified:
+            return f"The optimum is not proved, since {self.reference.result.unproved}."
+        return (why := self._excess[1]) and f"The best model nearby is not proved, since {why}."
+
+    def _excess_within(self, share: float) -> tuple[float, str]:
+        """Each weight may move by this share of itself, or of what moves f by a unit.
+
+        With the excess comes the reason, if a proof of it was wanted and not found.
+        """
         claim, unit, formulation, best = self.claim, self.units[1], self.formulation, self.nearest
         with np.errstate(divide="ignore"):
             least = np.minimum(self.w_size, unit / self._lengths)[:, None] / len(claim.weights)
@@ -215,7 +259,7 @@ class _Case:
         if (np.abs(given @ (claim.weights - best.weights)) <= reach).all() and not (
             moves_b and (np.abs(claim.b - best.b) > of_b).any()
         ):
-            return 0.0
+            return 0.0, ""
         weights = cp.vstack([cp.reshape(it, (it.shape[0], -1), "F") for it in formulation.weights])
         weights, centre = given @ weights, given @ claim.weights
         box = [weights >= centre - reach, weights <= centre + reach]
@@ -226,12 +270,13 @@ class _Case:
         decides = self._by_objective_alone or worst(self._distances(best)) != "fail"
         prove = decides and self.reference.certified
         found = solve_aside(stated.objective, [*stated.constraints, *box], prove=prove)
+        why = found.unproved if prove and not (found.certificate or found.lack_is_proved) else ""
         if found.lack_is_proved or not (found.accurate or found.residuals.primal <= _ROUNDING):
-            return np.inf
+            return np.inf, why
         value = found.certificate.value if found.certificate else found.value(stated.objective)
         sign = 1 if isinstance(stated.objective, cp.Minimize) else -1
         excess = sign * (float(value) - optimal) / (abs(optimal) or self.w_size**2 / 2)
-        return max(excess, 0.0) if excess >= -_BELOW_OPTIMUM else np.inf
+        return max(excess, 0.0) if excess >= -_BELOW_OPTIMUM else np.inf, why
 
     @property
     def _by_objective_alone(self) -> bool:
@@ -244,13 +289,25 @@ class _Case:
             return (Measure(STRAY_B, float(np.abs(self.claim.b).max()), 0.0),)
         mark = self.marks.gap_tol or units.DUAL_FACTOR * self.marks.f_tol
         objective = Measure(EXCESS, self.excess, mark)
+        if self.alone:
+            return self._distances(self.nearest)
         if self._by_objective_alone:
-            return (objective,)
+            own = (self._in_f(f, self.claim) for f in self.outputs[1:])
+            return (objective, *(replace(it, name=OUTPUT) for it in own))
         return (*self._distances(self.nearest), objective)
 
     @property
+    def wrong_prediction(self) -> bool:
+        outputs = () if self.alone else self.outputs[1:]
+        return any(self._in_f(f, self.claim).verdict == "fail" for f in outputs)
+
+    @property
     def may_be_another_optimum(self) -> bool:
-        return self._nearest is None and self._excess_within(_ROUNDING) <= _SAME_OBJECTIVE
+        if self._nearest is not None:
+            return False
+        if self.alone:  # It has no objective by which to tell.
+            return True
+        return self._excess_within(_ROUNDING)[0] <= _SAME_OBJECTIVE and not self.wrong_prediction
 
 
 def _by_row(dual: Formulation) -> Any:
@@ -272,15 +329,19 @@ def _causes(case: _Case, answer: Any) -> Iterator[Cause]:
         other = replace(case, given=claim)
         return worst(other._distances(other.nearest)) == worst(other.measures) == "pass"
 
+    if case.wrong_prediction:
+        yield Cause("wrong_prediction", "decision is not the f of the rest of the answer.")
     if isinstance(problem, Problem) and not isinstance(answer, ModifiedSolution):
         with suppress(InvalidProblemError):
-            if worst(Evaluation(problem, as_answer(answer), case.marks).measures) == "pass":
+            plain = (BlackBox if case.alone else Evaluation)(problem, as_answer(answer), case.marks)
+            if worst(plain.measures) == "pass":
                 yield Cause(
                     "change_ignored", f"The answer is optimal for the plain {problem.name}."
                 )
     if case.measures[0].name == STRAY_B:
         yield Cause("infeasible", "The problem has no intercept, but b is not 0.")
-    if given.b is not None and case.measures[0].miss > _DECISIVE and passes(replace(given, b=None)):
+    without_b = replace(given, b=None, decision=None)
+    if given.b is not None and case.measures[0].miss > _DECISIVE and passes(without_b):
         yield Cause("wrong_intercept", "The rest of the answer is optimal, with another b.")
     if case.excess == np.inf:
         yield Cause("infeasible", "No model close to the answer meets all of the constraints.")

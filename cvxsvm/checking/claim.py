@@ -1,6 +1,6 @@
 """An answer to a changed problem, as values of that formulation's variables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,21 +8,21 @@ import numpy as np
 from cvxsvm._util.arrays import Matrix
 from cvxsvm.arithmetic.ball import UNIT_ROUNDOFF
 from cvxsvm.certificate.certify import ULPS
+from cvxsvm.checking.outputs import LARGEST, unusable
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.formulations import Formulation, Primal
 from cvxsvm.problems import Answer, as_answer
 from cvxsvm.solver.modified import ModifiedSolution
-
-_LARGEST = 1e150  # The square of anything larger overflows.
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
     """The values of `formulation.weights` and of b, with a column for each class's score."""
 
-    weights: Matrix
+    weights: Any  # None if the answer is only its decision values.
     b: Any  # None if it was not given.
     notes: tuple[str, ...] = ()
+    decision: Any = None  # Its own account of g + b at the rows of positive weight.
 
     class Malformed(Exception):
         """The answer is not a point of the problem."""
@@ -34,33 +34,55 @@ class Claim:
         return ULPS * UNIT_ROUNDOFF * (abs(design) @ np.abs(self.weights) + np.abs(self.b))
 
 
-def claim_of(formulation: Formulation, answer: Any, strict: bool) -> Claim:
+def claim_of(formulation: Formulation, answer: Any, strict: bool, gap: bool = False) -> Claim:
     """From a solution, an answer, or with several classes a list of one answer for each."""
     shape = formulation.weights[0].shape
     count = shape[1] if len(shape) == 2 else 1
     if isinstance(answer, ModifiedSolution):
         return _of_solution(formulation, answer, count)
     answers = [as_answer(it) for it in (answer if isinstance(answer, list | tuple) else [answer])]
+    if (
+        answers
+        and [*answers[0].parts()] == ["decision"]
+        and answers[0].decision.ndim == 2 == len(shape)
+    ):
+        answers[:1] = [Answer(decision=column) for column in answers[0].decision.T]
     if len(answers) != count:
         raise InvalidProblemError(
             f"This problem takes a list of {count} answer(s), one for each class that has a score, "
             f"in the order of the classes. {len(answers)} were given."
         )
+    decision = _decision(formulation, answers)
+    if all([*it.parts()] == ["decision"] for it in answers) and not gap:
+        return Claim(None, None, ("Only f at the training rows was tested.",), decision)
     try:
         columns, untested = zip(*(_weights(formulation, it) for it in answers), strict=True)
     except InvalidProblemError as error:
         raise Claim.Malformed(str(error)) from None
     notes = [f"The answer's {name} was not tested." for name in dict.fromkeys(sum(untested, ()))]
     b = None if any(it.b is None for it in answers) else np.array([it.b for it in answers])
-    if not (np.abs(np.append(columns, 0.0 if b is None else b)) <= _LARGEST).all():
+    if not (np.abs(np.append(columns, 0.0 if b is None else b)) <= LARGEST).all():
         raise Claim.Malformed("The answer holds NaN, or a number that is infinite or nearly so.")
-    if b is None and formulation.problem.intercept != "none":
+    if b is None and decision is None and formulation.problem.intercept != "none":
         if strict:
             raise Claim.Malformed("The answer has no b, which a strict check requires.")
         notes.append("The answer has no b, so b was not tested.")
     if b is not None and "centred" in formulation.statement.constraints:
-        b = b - b.mean()
-    return Claim(np.column_stack(columns), b, tuple(notes))
+        b, decision = b - b.mean(), None if decision is None else decision - b.mean()
+    return Claim(np.column_stack(columns), b, tuple(notes), decision)
+
+
+def _decision(formulation: Formulation, answers: list[Answer]) -> Matrix | None:
+    rows, given = np.unique(formulation.rows), [it.decision for it in answers]
+    if all(it is None for it in given):
+        return None
+    if any(it is None for it in given):
+        raise Claim.Malformed("Give decision for every class, or for none.")
+    for values in given:
+        if fault := unusable(Answer(decision=values), formulation.gram.size):
+            raise Claim.Malformed(fault)
+    baseline = formulation.problem.baseline(formulation.gram.X).mid
+    return np.column_stack([values + baseline for values in given])[rows]
 
 
 def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, ...]]:
@@ -68,9 +90,7 @@ def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, 
     problem, size = formulation.problem, sum(it.shape[0] for it in formulation.weights)
     if answer.alpha is not None and not hasattr(problem, "form"):
         raise InvalidProblemError("With several classes, give each one's w or signed coef.")
-    if answer.decision is not None:
-        raise InvalidProblemError("A changed problem does not take decision.")
-    answer = answer.by_number(problem)
+    vectors, answer = answer.support_vectors, replace(answer.by_number(problem), decision=None)
     coef, used = answer.on_all_rows(problem), ["b", "support", "alpha", "coef"]
     if not isinstance(formulation, Primal):
         if coef is None:
@@ -89,7 +109,9 @@ def _weights(formulation: Formulation, answer: Answer) -> tuple[Any, tuple[str, 
         )
     else:
         weights, used = answer.w, ["b", "support", "w"]
-    return weights, tuple(name for name in answer.parts() if name not in used)
+    untested = tuple(name for name in answer.parts() if name not in used)
+    rounded = vectors is not None and vectors.size and (problem.X[answer.support] != vectors).sum()
+    return weights, untested + ("rounding of support_vectors",) * bool(rounded)
 
 
 def _of_solution(formulation: Formulation, solution: ModifiedSolution, count: int) -> Claim:

@@ -23,7 +23,7 @@ Explanation = tuple[tuple[Cause, ...], Evaluation]
 
 # Each fault of an explanation must cut the error by this factor. A free parameter, such as b or C,
 # can take half of an unfinished answer's error away, and so carry it past the mark.
-_DECISIVE = 5
+DECISIVE = 5
 _EXACT = 1e-2  # Of a mark. No later explanation need fit better than this.
 _MOST_SOLVED = 2  # Explanations of multipliers that are put to the forward half, at each depth.
 _MOST_SEARCHED = 10**6  # Entries of X, for two faults in an answer that has only w.
@@ -119,7 +119,7 @@ def _verified(case: Evaluation, explanations: Iterable[Explanation]) -> tuple[Ca
     """The best fit that is decisive and passes. A later one must be twice as good."""
     error, fits = _error(case), []
     for causes, other in explanations:
-        if may_pass(other) and _DECISIVE ** len(causes) * (left := _left(other, case)) <= error:
+        if may_pass(other) and DECISIVE ** len(causes) * (left := _left(other, case)) <= error:
             fits.append((left, causes, other))
             if left <= _EXACT:
                 break

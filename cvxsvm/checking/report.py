@@ -26,6 +26,9 @@ class Cause:
     def __str__(self) -> str:
         return printable(f"{self.code}: {self.sentence}")
 
+    def __repr__(self) -> str:
+        return printable(f"Cause(code={self.code!r}, sentence={self.sentence!r})")
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -57,6 +60,9 @@ class Measure:
             return "pass"
         return "undecided" if self.value - self.doubt <= self.limit else "fail"
 
+    def __repr__(self) -> str:
+        return printable(f"<{self.name}: {self}>")
+
     def __str__(self) -> str:
         relation = "within" if self.value <= self.limit else "ABOVE"
         text = f"{self.value:.1e}, {relation} the mark of {self.limit:.1e}"
@@ -72,7 +78,8 @@ class Report(Reportable):
     """What `check` returns.
 
     verdict: "pass", "stationary" (the optimality conditions hold, but the kernel is indefinite),
-        "low_precision" (right for a float32 kernel), "undecided" (float64 cannot tell) or "fail".
+        "low_precision" (right for a float32 kernel), "undecided" (float64 cannot tell, or the
+        optimum of a changed problem is not proved) or "fail".
     certificate: None for an indefinite kernel, or if the answer lacks the problem's shape.
     f_error: the largest |f − f*| at a training row, for the nearest optimal model. None if the
         verdict needed no solve.

@@ -1,9 +1,11 @@
 """The polytope of all optimal multipliers, explored by the simplex method in rationals."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
+from cvxsvm._util.arrays import Mask
 from cvxsvm.arithmetic.rational import (
     ZERO,
     Budget,
@@ -13,21 +15,33 @@ from cvxsvm.arithmetic.rational import (
     over_one_denominator,
     solve_system,
 )
-from cvxsvm.exact.program import Optimum
+from cvxsvm.exact.copies import Copies
+from cvxsvm.exact.program import Box, Optimum
 
 
 class ExactFace:
     """{z in its box: z is as at the optimum off the margin, and has the same w and totals}."""
 
-    def __init__(self, optimum: Optimum, budget: Budget) -> None:
+    def __init__(self, optimum: Optimum, budget: Budget, *, merge: bool = False) -> None:
+        """With `merge`, copies of a point are one variable. That is for `ranges`, and it alone."""
         program, form = optimum.program, optimum.program.form
         self._optimum, self._budget = optimum, budget
         # The squared loss makes the dual strictly concave, and the face a point.
-        self._margin = np.flatnonzero((optimum.sides == 0) & (not form.loss.smooth))
-        self._rows = form.rows[self._margin]
-        self._box, self._z = program.box[self._margin], optimum.z[self._margin]
-        budget.spend(self._margin.size * program.columns(self._margin.size))
-        equations = program.equations(self._margin)
+        self._margin = margin = np.flatnonzero((optimum.sides == 0) & (not form.loss.smooth))
+        self._rows = form.rows[margin]
+        self._box, self._z = program.box[margin], optimum.z[margin]
+        if merge:
+            box, self._copies = self._box, Copies.of(form, margin)
+            total = np.abs(optimum.z).sum()  # For a hard margin that is ‖w‖² all over the face.
+            self._ends = (
+                np.where(box.finite_low, box.low, -total),
+                np.where(box.finite_high, box.high, total),
+            )
+            margin, finite = margin[self._copies.first], np.full(self._copies.first.size, True)
+            low, high, self._z = map(self._copies.totals, (*self._ends, self._z))
+            self._box = Box(low, high, finite, finite)
+        budget.spend(margin.size * program.columns(margin.size))
+        equations = program.equations(margin)
         budget.spend(equations.size * min(equations.shape) * program.words)
         self._tableau, self._basis = echelon_form(equations)
 
@@ -39,12 +53,18 @@ class ExactFace:
 
     def ranges(self) -> Rationals:
         """The least and the greatest βᵢ of each row."""
-        coefficients = self._optimum.program.coefficients
-        low = high = coefficients(self._optimum.z)
-        for z in self._extremes():
-            coef = coefficients(z)
-            low, high = np.minimum(low, coef), np.maximum(high, coef)
-        return np.column_stack([low, high])
+
+        def extreme(chosen: Mask, sign: int) -> Any:
+            if self._basis.size < self._z.size:
+                self._maximise(np.where(chosen, ZERO + sign, ZERO))
+            return self._z[chosen].sum()
+
+        z = self._optimum.z.copy()
+        z[self._margin] = ZERO
+        ranges = np.repeat(self._optimum.program.coefficients(z)[:, None], 2, axis=1)
+        rows, *ends = self._copies.ranges(*self._ends, extreme)
+        ranges[rows] += np.column_stack(ends)
+        return ranges
 
     def _extremes(self) -> Iterator[Rationals]:
         """Optimal points among which every βᵢ takes its least and its greatest value."""

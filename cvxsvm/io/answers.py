@@ -4,14 +4,17 @@ import json
 import re
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import flint
 import numpy as np
 
 from cvxsvm._util.display import plain
+from cvxsvm._util.limits import MAX_FEATURES
 from cvxsvm.certificate.certify import HIGHEST_BITS
 from cvxsvm.errors import InvalidProblemError
+from cvxsvm.io.other_formats import other_than_json
 from cvxsvm.io.text import FileError, FilePath, quoted, read_text, write_text
 from cvxsvm.problems import Answer, HasAnswer, as_answer
 from cvxsvm.problems.answer import PARTS, Exact, sparse_from
@@ -136,7 +139,7 @@ def parse_document(
         document = json.loads(text, object_pairs_hook=without_repeats, parse_int=float)
     except json.JSONDecodeError as error:
         cause = f"this is not valid JSON, or it is cut short ({error.msg}: column {error.colno})."
-        raise FileError(path, cause, error.lineno) from None
+        raise FileError(path, other_than_json(text) or cause, error.lineno) from None
     except RecursionError:
         raise FileError(path, "the JSON is nested too deeply to be an answer.") from None
     if not isinstance(document, dict):
@@ -213,14 +216,15 @@ def _numbers(value: Any, part: str, depth: int = 0) -> Any:
     """Numbers, in a list or a matrix of one row or column. Text stands for what JSON lacks."""
     if isinstance(value, float):
         return value
-    if isinstance(value, dict) and (part, depth) == ("support_vectors", 0):
-        try:
-            return sparse_from(value)
-        except LookupError, TypeError, ValueError, OverflowError:
-            raise InvalidProblemError(
-                'Sparse "support_vectors" are {"columns": 9, "rows": [[[column, value], ...], '
-                "...]}, with columns counted from 0."
-            ) from None
+    if isinstance(value, dict) and part in ("support_vectors", "w") and depth == 0:
+        with suppress(LookupError, TypeError, ValueError, OverflowError):
+            table = sparse_from(value)
+            if table.shape[1] <= MAX_FEATURES and (part != "w" or table.shape[0] == 1):
+                return table
+        raise InvalidProblemError(
+            f'"{part}" is an object, but not a sparse table: {{"columns": 9, "rows": [[[column, '
+            "value], ...], ...]}, with columns counted from 0."
+        )
     if isinstance(value, list) and depth < 2:
         return [_numbers(item, part, depth + 1) for item in value]
     if isinstance(value, str):

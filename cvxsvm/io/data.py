@@ -11,6 +11,7 @@ from cvxsvm._util.validation import as_floats, read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.dataset import Dataset, Task
 from cvxsvm.io.numerals import fault
+from cvxsvm.io.other_formats import other_than_data
 from cvxsvm.io.svmlight import parse_svmlight, resembles_svmlight
 from cvxsvm.io.table import parse_table
 from cvxsvm.io.text import FileError, FilePath, read_text, refuse_by_name, write_text
@@ -67,6 +68,8 @@ def read_data(
         )
     refuse_by_name(path, _OTHER_TEXT)
     text = read_text(path, encoding)
+    if cause := other_than_data(text):
+        raise FileError(path, cause)
     if resembles_svmlight(text):
         if ignore or one_hot or header or decimal == "," or label not in (None, "first", 1, "1"):
             raise FileError(path, "this is svmlight text, so the options for tables do not apply.")

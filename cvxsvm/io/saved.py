@@ -57,7 +57,8 @@ def write_saved(
         "version": 1,
         "cvxsvm": __version__,
         "problem": _problem_document(problem),
-        "answer": answer.to_dict(),
+        # `verify` takes w whole.
+        "answer": answer.to_dict() | ({} if answer.w is None else {"w": answer.w.tolist()}),
         "proof": plain(_proof(certificate)),
         "solve": plain(solve),
     }

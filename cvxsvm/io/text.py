@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 from cvxsvm._util.limits import require_memory
 from cvxsvm.errors import InvalidProblemError, TooLargeError
+from cvxsvm.io.other_formats import other_than_text
 
 type FilePath = str | os.PathLike[str]
 
@@ -69,6 +70,10 @@ def read_text(path: FilePath, encoding: str | None = None) -> str:
                     )
     except UnicodeError:
         refuse_by_name(path, _NOT_TEXT)
+        if os.path.isfile(path):  # A pipe cannot be read again.
+            with open(path, "rb") as stored:
+                if known := other_than_text(stored.read(8)):
+                    raise FileError(path, known) from None
         option = ", or give --encoding: utf-16 for those, cp1252 for Excel's CSV" * bool(encoding)
         raise FileError(
             path,

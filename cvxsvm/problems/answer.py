@@ -13,6 +13,8 @@ from cvxsvm._util.validation import as_floats
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems.matching import support_of
 
+_LONG_W = 2**20  # Entries. A shorter one is listed whole in well under a second.
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Exact(Frozen):
@@ -166,7 +168,7 @@ class Answer(Reportable, Frozen):
         )
 
     def to_dict(self) -> dict[str, Any]:
-        parts = {name: _listed(value) for name, value in self.parts().items()}
+        parts = {name: for_json(name, value) for name, value in self.parts().items()}
         return plain(parts | ({"exact": self.exact.to_dict()} if self.exact else {}))
 
     def title(self) -> str:
@@ -275,7 +277,11 @@ def _shown(value: Any) -> str:
     return show_vector(value) if np.ndim(value) else f"{value:.10g}"
 
 
-def _listed(value: Any) -> Any:
+def for_json(name: str, value: Any) -> Any:
+    """A part of an answer. A long w that is nearly all 0 is written as a sparse row."""
+    if name == "w" and np.size(value) > _LONG_W and 10 * np.count_nonzero(value) < value.size:
+        columns = np.flatnonzero(value)
+        value = sp.csr_array((value[columns], columns, [0, columns.size]), (1, value.size))
     return sparse_document(value) if sp.issparse(value) else value
 
 

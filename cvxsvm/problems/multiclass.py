@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cvxsvm._util.arrays import Frozen, Indices, Points, read_only
-from cvxsvm._util.display import Rows, plain
+from cvxsvm._util.display import Rows, plain, printable
 from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.kernels import Kernel, Precomputed
@@ -34,6 +34,9 @@ class SubProblem(Frozen):
     second: int
     rows: Indices  # The row of the whole set behind each row of the problem.
     problem: TwoClassProblem
+
+    def __repr__(self) -> str:
+        return printable(f"<{self.name}: {self.problem.title()}>")
 
 
 class MulticlassProblem(OnRows):

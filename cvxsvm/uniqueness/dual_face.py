@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from cvxsvm._util.arrays import Indices, Mask, Matrix, Vector
 from cvxsvm.errors import NotCertifiedError
+from cvxsvm.exact.copies import Copies
 from cvxsvm.problems import StandardForm
 
 _ROUNDING = 1e-9  # Relative to the largest multiplier, a smaller move is none.
@@ -41,28 +42,43 @@ class FloatFace:
         if self.movable.size == 0:
             return None
         weights = np.random.default_rng(0).uniform(-1, 1, own.size)[self.form.rows[self.movable]]
-        program = _LinearProgram(self)
+        form, movable, unit = self.form, self.movable, _unit(self)
+        a, signs = self.multipliers.copy(), form.signs[movable]
+        room = np.sort(signs * np.array([-a[movable], form.U[movable] - a[movable]]), axis=0)
+        program = _LinearProgram(self.equations, *room / unit)
         for sign in (1, -1):
-            coef = program.maximiser(sign * weights)
-            if np.abs(coef - own).max() > _ROUNDING * program.unit:
+            a[movable] = self.multipliers[movable] + signs * unit * program.maximiser(
+                sign * weights
+            )
+            coef = form.coefficients(np.clip(a, 0.0, form.U))
+            if np.abs(coef - own).max() > _ROUNDING * unit:
                 return coef
         return None
 
     def ranges(self) -> Matrix:
-        form = self.form
-        low = high = form.coefficients(self.multipliers)
-        rows, program = form.rows[self.movable], _LinearProgram(self)
-        least, most = (
-            low + np.bincount(rows, program.unit * bound, low.size) for bound in program.bounds
-        )
-        noise = _ROUNDING * program.unit
-        for row in np.unique(rows):
-            for sign in (1, -1):  # An earlier vertex has often reached this row's bound already.
-                if (most[row] - high[row] if sign > 0 else low[row] - least[row]) > noise:
-                    coef = program.maximiser(sign * (rows == row))
-                    low, high = np.minimum(low, coef), np.maximum(high, coef)
+        form, movable, z = self.form, self.movable, self.form.signs * self.multipliers
+        copies, unit = Copies.of(form, movable), _unit(self)
+        # For a hard margin Σa is ‖w‖² all over the face, and so bounds each multiplier.
+        caps = form.signs[movable] * np.minimum(form.U[movable], self.multipliers.sum())
+        low, high = np.minimum(caps, 0.0), np.maximum(caps, 0.0)
+        start, ends = copies.totals(z[movable]), (copies.totals(low), copies.totals(high))
+        room = [(it - start) / unit for it in ends]
+        program = _LinearProgram(self.equations[:, copies.first], *room)
+        seen = np.zeros((2, start.size))  # The least and the greatest step so far.
+
+        def extreme(chosen: Mask, sign: int) -> float:
+            side = int(sign > 0)  # An earlier vertex has often reached this bound already.
+            if chosen.sum() == 1 and abs(room[side] - seen[side])[chosen][0] <= _ROUNDING:
+                return ends[side][chosen][0]
+            step = program.maximiser(sign * chosen)
+            seen[:] = np.minimum(seen[0], step), np.maximum(seen[1], step)
+            return np.clip(start + unit * step, *ends)[chosen].sum()
+
+        z[movable] = 0.0
+        ranges = np.repeat(form.by_row(z)[:, None], 2, axis=1)
+        rows, *found = copies.ranges(low, high, extreme)
+        ranges[rows] += np.sort(np.column_stack(found))
         # An end that is rounding beside the other one is 0.
-        ranges = np.column_stack([low, high])
         ranges[rows] *= np.abs(ranges[rows]) > _ROUNDING * np.abs(ranges[rows, ::-1])
         return ranges + 0.0
 
@@ -78,35 +94,30 @@ class Unsolved(NotCertifiedError):
     """HiGHS gave up on a linear programme."""
 
 
-class _LinearProgram:
-    """The face for HiGHS, in units of the largest multiplier. Each solve starts from the last."""
+def _unit(face: FloatFace) -> float:
+    return float(face.multipliers.max()) or float(face.form.C.min())
 
-    def __init__(self, face: FloatFace) -> None:
-        form, movable, N = face.form, face.movable, face.equations
-        self._face = face
-        self.unit = float(face.multipliers.max()) or float(form.C.min())
-        a, positive = face.multipliers[movable], form.signs[movable] > 0
-        down, up = a / self.unit, (form.U[movable] - a) / self.unit
-        self.bounds = np.where(positive, -down, -up), np.where(positive, up, down)
+
+class _LinearProgram:
+    """{v: Nv = 0, low ≤ v ≤ high} for HiGHS. Each solve starts from the last."""
+
+    def __init__(self, N: sp.csc_array, low: Vector, high: Vector) -> None:
         self._highs = highspy.Highs()
         self._highs.silent()
         for name, value in _OPTIONS.items():
             self._highs.setOptionValue(name, value)
         zeros, rows = np.zeros(N.shape[0]), sp.csr_array(N)
-        self._highs.addVars(movable.size, *self.bounds)
+        self._highs.addVars(low.size, low, high)
         self._highs.addRows(zeros.size, zeros, zeros, N.nnz, rows.indptr, rows.indices, rows.data)
 
     def maximiser(self, objective: Vector) -> Vector:
-        """β at a vertex that maximises objective·v."""
-        face, highs = self._face, self._highs
+        """A vertex that maximises objective·v."""
+        highs = self._highs
         highs.changeColsCost(objective.size, np.arange(objective.size), -1.0 * objective)
         highs.run()
         if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
             raise Unsolved("The face of optimal α is too ill-conditioned to explore in floats.")
-        a = face.multipliers.copy()
-        v = self.unit * np.array(highs.getSolution().col_value)
-        a[face.movable] += face.form.signs[face.movable] * v
-        return face.form.coefficients(np.clip(a, 0.0, face.form.U))
+        return np.array(highs.getSolution().col_value)
 
 
 _OPTIONS = {

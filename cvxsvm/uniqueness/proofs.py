@@ -218,4 +218,4 @@ class _RoundedFace:
         return max(map(nearest_floats, points), key=lambda coef: np.abs(coef - own).max())
 
     def ranges(self) -> Matrix:
-        return nearest_floats(ExactFace(self.optimum, Budget()).ranges())
+        return nearest_floats(ExactFace(self.optimum, Budget(), merge=True).ranges())
