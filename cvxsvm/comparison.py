@@ -23,7 +23,17 @@ _AT_END = 1e-9  # The interval's ends are rounded, so a b this near one is insid
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Reportable):
-    """Each side has its own b and α. Its objective is evaluated by its own CVXPY statement."""
+    """Each side has its own b and α. Its objective is evaluated by its own CVXPY statement.
+
+    Args:
+        primal: the solution from the primal statement.
+        dual: the solution from the dual statement.
+        primal_objective: by the primal statement.
+        dual_objective: by the dual statement.
+        w_distance: between the two w.
+        faults: ways in which a statement is not solved by the certified optimum.
+        uniqueness: which parts of the optimum can differ between right answers.
+    """
 
     primal: Solution
     dual: Solution

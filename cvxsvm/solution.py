@@ -49,7 +49,13 @@ class Stats:
 class Solution(Reportable):
     """What `solve` returns. Coefficients are in scikit-learn's scaling and the caller's row order.
 
-    `raw` is OSQP's answer before refinement. `tol` and `f_tol` are what was asked for.
+    Args:
+        problem: the problem that was solved.
+        answer: the numbers that were found.
+        tol: what was asked of the optimal value.
+        f_tol: what was asked of the model.
+        stats: how the solve went.
+        raw: OSQP's answer before refinement.
     """
 
     problem: Problem
@@ -136,6 +142,9 @@ class Solution(Reportable):
         """f at each row of X. For a classifier it is exactly 0 where it is within its error of 0.
 
         Such a row may lie on the boundary, and rounding must not choose its side.
+
+        Args:
+            X: the points, one a row.
         """
         certificate, Z = self.certificate, self._points(X)
         enclosure = self._less_baseline(certificate.pair.f_at(Z), Z)
@@ -171,13 +180,21 @@ class Solution(Reportable):
         return np.abs(f.mid) <= errors
 
     def decision_bounds(self, X: Any) -> Matrix:
-        """For each row of X, an interval [low, high] that holds f(x) for every optimal model."""
+        """For each row of X, an interval [low, high] that holds f(x) for every optimal model.
+
+        Args:
+            X: the points, one a row.
+        """
         low, high = self.certificate.optimal_set.decisions(Z := self._points(X)).T
         low, high = (self._less_baseline(Ball(end), Z) for end in (low, high))
         return np.column_stack([low.lower, high.upper])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Where f is 0, a row gets the first of two classes, or is an inlier."""
+        """Where f is 0, a row gets the first of two classes, or is an inlier.
+
+        Args:
+            X: the points, one a row.
+        """
         return self.problem.predictions(self.decision_function(X))
 
     def _points(self, X: Any) -> Points:
@@ -186,7 +203,11 @@ class Solution(Reportable):
         return self.problem.new_points(X)
 
     def save(self, path: FilePath) -> None:
-        """Write the problem, the answer and the bounds to one JSON file, for `cvxsvm.load`."""
+        """Write the problem, the answer and the bounds to one JSON file, for `cvxsvm.load`.
+
+        Args:
+            path: the file.
+        """
         solve = {
             "tol": self.tol,
             "f_tol": self.f_tol,
@@ -273,6 +294,9 @@ def load(path: FilePath) -> Solution:
     """Read what `Solution.save` wrote, and certify it afresh. The file is parsed, never executed.
 
     It raises `NotCertifiedError` if a solution that was saved as certified is so no longer.
+
+    Args:
+        path: the file.
     """
     problem, answer, solve = read_saved(path)
     try:

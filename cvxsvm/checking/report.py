@@ -18,7 +18,12 @@ _MOST_PARTS_LISTED = 12
 
 @dataclass(frozen=True)
 class Cause:
-    """A code for programs and a sentence for people."""
+    """A code for programs and a sentence for people.
+
+    Args:
+        code: one of those that docs/checking.md lists.
+        sentence: what was found, with its numbers.
+    """
 
     code: str
     sentence: str
@@ -32,7 +37,14 @@ class Cause:
 
 @dataclass(frozen=True)
 class Measure:
-    """One pass mark and the answer's figure. Rounding may have moved that figure by `doubt`."""
+    """One pass mark and the answer's figure. Rounding may have moved that figure by `doubt`.
+
+    Args:
+        name: what was measured.
+        value: the answer's figure.
+        limit: the mark.
+        doubt: how far rounding may have moved the figure.
+    """
 
     name: str
     value: float
@@ -41,7 +53,14 @@ class Measure:
 
     @staticmethod
     def of_worst(name: str, values: Vector, limit: float, doubts: Vector) -> Measure:
-        """The worst of several values, each with a doubt of its own."""
+        """The worst of several values, each with a doubt of its own.
+
+        Args:
+            name: what was measured.
+            values: one for each row.
+            limit: the mark.
+            doubts: one for each value.
+        """
         value = float(np.maximum(values.max(), 0.0))
         moved = (values + doubts).max() if value <= limit else (values - doubts).max()
         return Measure(name, value, limit, abs(float(np.maximum(moved, 0.0)) - value))
@@ -77,17 +96,22 @@ def worst(measures: Iterable[Measure]) -> str:
 class Report(Reportable):
     """What `check` returns.
 
-    verdict: "pass", "stationary" (the optimality conditions hold, but the kernel is indefinite),
-        "low_precision" (right for a float32 kernel), "undecided" (float64 cannot tell, or the
-        optimum of a changed problem is not proved) or "fail".
-    certificate: None for an indefinite kernel, or if the answer lacks the problem's shape.
-    f_error: the largest |f − f*| at a training row, for the nearest optimal model. None if the
-        verdict needed no solve.
-    causes: the most likely first.
-    notes: what this problem or this answer left untested.
-    worst_rows: the rows that miss their optimality condition most, each with a description.
-    parts: for a model of several sub-problems, their reports, each with its `name`. The
-        certificate, the measures and the worst rows are then those of the worst part.
+    Args:
+        verdict: "pass", "stationary" (the optimality conditions hold, but the kernel is
+            indefinite), "low_precision" (right but for rounded kernel values or vectors),
+            "undecided" (float64 cannot tell, or a changed problem lacks a proof) or "fail".
+        subject: the problem, in words.
+        certificate: None for an indefinite kernel, a changed problem or decision values alone, or
+            if the answer lacks the problem's shape.
+        measures: each mark that decided, with the answer's figure.
+        f_error: the largest |f − f*| at a training row, for the nearest optimal model. None if the
+            verdict needed no solve.
+        causes: the most likely first.
+        notes: what this problem or this answer left untested.
+        worst_rows: the rows that miss their optimality condition most, each with a description.
+        name: of this part, in a report on several.
+        parts: for several sub-problems, their reports. The certificate, the measures and the worst
+            rows are then those of the worst part.
     """
 
     verdict: str
@@ -111,7 +135,12 @@ class Report(Reportable):
 
     @staticmethod
     def combine(parts: Mapping[str, Report], subject: str | None = None) -> Report:
-        """One report for named sub-problems, with the verdict of the worst."""
+        """One report for named sub-problems, with the verdict of the worst.
+
+        Args:
+            parts: the reports, by name.
+            subject: a title for the whole.
+        """
         if not parts:
             raise InvalidProblemError("There are no reports to combine.")
         named = tuple(replace(report, name=name) for name, report in parts.items())
@@ -137,7 +166,11 @@ class Report(Reportable):
         )
 
     def failed(self, cause: Cause) -> Report:
-        """This report as a "fail", with `cause` first."""
+        """This report as a "fail", with `cause` first.
+
+        Args:
+            cause: why it fails.
+        """
         return replace(self, verdict="fail", causes=(cause, *self.causes))
 
     def title(self) -> str:

@@ -25,6 +25,13 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
     n_jobs: int | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve the problem on these data, and prove the answer.
+
+        Args:
+            X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+            y: a label for each row.
+            sample_weight: a weight for each row. 0 leaves the row out.
+        """
         X, y = self._training_data(X, y)
         check_classification_targets(y)
         shape = read_option(self.decision_function_shape, "decision_function_shape", ("ovr", "ovo"))
@@ -64,7 +71,11 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
         self.n_iter_ = np.array([iterations(part.stats) for part in solution.solved])
 
     def decision_function(self, X: Any) -> Matrix:
-        """f for two classes. For more, a score a class ("ovr") or f for each pair ("ovo")."""
+        """f for two classes. For more, a score a class ("ovr") or f for each pair ("ovo").
+
+        Args:
+            X: the points, one a row.
+        """
         X = self._new_points(X)
         decisions = self._fitted.decision_function(X)
         if self.classes_.size == 2:
@@ -74,6 +85,11 @@ class _Classifier(ClassifierMixin, ReferenceEstimator):
         )
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The prediction at each point.
+
+        Args:
+            X: the points, one a row.
+        """
         X = self._new_points(X)
         if self.break_ties:
             return self.classes_[self._fitted.scores(self._fitted.decision_function(X)).argmax(1)]
@@ -85,6 +101,26 @@ class ReferenceSVC(_Classifier):
 
     It adds `solution_` and `certificate_` (of the worst pair of classes), and `solutions_` and
     `certificates_` for every pair. `tol` is that of `cvxsvm.solve`.
+
+    Args:
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        degree: of kernel="poly".
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        coef0: of kernel="poly" or "sigmoid".
+        tol: the relative width to which the optimal value is proved.
+        time_limit: seconds after which the fit raises `NotCertifiedError`.
+        verbose: whether to show a progress bar.
+        class_weight: a dict of weights by label, or "balanced".
+        decision_function_shape: "ovr" for a score a class, or "ovo" for f of each pair.
+        break_ties: whether tied votes go by the decision values, and not to the first class.
+        probability: True is refused. Use `CalibratedClassifierCV`.
+        shrinking: accepted, with no effect.
+        cache_size: accepted, with no effect.
+        max_iter: accepted, with no effect.
+        random_state: accepted, with no effect.
+        n_jobs: how many joblib workers share the pairs of classes.
     """
 
     C: float
@@ -120,8 +156,28 @@ class ReferenceSVC(_Classifier):
 class ReferenceNuSVC(_Classifier):
     """scikit-learn's `NuSVC`, certified: minimise ½‖w‖² + Σ uᵢ(max(0, ρ − yᵢf(xᵢ)) − νρ).
 
-    It adds the attributes that `ReferenceSVC` adds. There is no `class_weight`, which `NuSVC`
-    takes and ignores; weight a class through `sample_weight`.
+    It adds the attributes that `ReferenceSVC` adds.
+
+    Args:
+        nu: between 0 and 1. It is at least the share of margin errors, and at most that of support
+            vectors.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        degree: of kernel="poly".
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        coef0: of kernel="poly" or "sigmoid".
+        tol: the relative width to which the optimal value is proved.
+        time_limit: seconds after which the fit raises `NotCertifiedError`.
+        verbose: whether to show a progress bar.
+        class_weight: ignored with a warning, since `NuSVC` ignores it.
+        decision_function_shape: "ovr" for a score a class, or "ovo" for f of each pair.
+        break_ties: whether tied votes go by the decision values, and not to the first class.
+        probability: True is refused. Use `CalibratedClassifierCV`.
+        shrinking: accepted, with no effect.
+        cache_size: accepted, with no effect.
+        max_iter: accepted, with no effect.
+        random_state: accepted, with no effect.
+        n_jobs: how many joblib workers share the pairs of classes.
     """
 
     nu: float

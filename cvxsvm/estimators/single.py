@@ -27,6 +27,13 @@ class _Regressor(RegressorMixin, _SingleProblem):
     C: float
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Solve the problem on these data, and prove the answer.
+
+        Args:
+            X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+            y: the target of each row.
+            sample_weight: a weight for each row. 0 leaves the row out.
+        """
         X, y = self._training_data(X, y, y_numeric=True)
         self._fit_problem(X, self._problem(X, y, **self._problem_options(X, sample_weight)))
         return self
@@ -35,6 +42,11 @@ class _Regressor(RegressorMixin, _SingleProblem):
         raise NotImplementedError
 
     def predict(self, X: Any) -> Vector:
+        """The prediction at each point.
+
+        Args:
+            X: the points, one a row.
+        """
         return self._decisions(X)
 
 
@@ -42,6 +54,21 @@ class ReferenceSVR(_Regressor):
     """scikit-learn's `SVR`, certified: minimise ½‖w‖² + Σ Cᵢ·max(0, |yᵢ − f(xᵢ)| − ε).
 
     It adds `solution_` and `certificate_`. `tol` is that of `cvxsvm.solve`.
+
+    Args:
+        C: the cost of a unit of slack.
+        epsilon: the half-width of the tube, within which an error costs nothing.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        degree: of kernel="poly".
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        coef0: of kernel="poly" or "sigmoid".
+        tol: the relative width to which the optimal value is proved.
+        time_limit: seconds after which the fit raises `NotCertifiedError`.
+        verbose: whether to show a progress bar.
+        shrinking: accepted, with no effect.
+        cache_size: accepted, with no effect.
+        max_iter: accepted, with no effect.
     """
 
     epsilon: float
@@ -73,6 +100,22 @@ class ReferenceNuSVR(_Regressor):
 
     It adds `solution_`, whose `epsilon` is the tube that was found, and `certificate_`.
     `tol` is that of `cvxsvm.solve`.
+
+    Args:
+        nu: between 0 and 1. It is at least the share of margin errors, and at most that of support
+            vectors.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        degree: of kernel="poly".
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        coef0: of kernel="poly" or "sigmoid".
+        tol: the relative width to which the optimal value is proved.
+        time_limit: seconds after which the fit raises `NotCertifiedError`.
+        verbose: whether to show a progress bar.
+        shrinking: accepted, with no effect.
+        cache_size: accepted, with no effect.
+        max_iter: accepted, with no effect.
     """
 
     nu: float
@@ -103,6 +146,21 @@ class ReferenceOneClassSVM(OutlierMixin, _SingleProblem):
     """scikit-learn's `OneClassSVM`, certified: minimise ½‖w‖² + Σ uᵢ(max(0, ρ − w·φᵢ) − νρ).
 
     It adds `solution_` and `certificate_`. `tol` is that of `cvxsvm.solve`.
+
+    Args:
+        nu: between 0 and 1. It is at least the share of margin errors, and at most that of support
+            vectors.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        degree: of kernel="poly".
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        coef0: of kernel="poly" or "sigmoid".
+        tol: the relative width to which the optimal value is proved.
+        time_limit: seconds after which the fit raises `NotCertifiedError`.
+        verbose: whether to show a progress bar.
+        shrinking: accepted, with no effect.
+        cache_size: accepted, with no effect.
+        max_iter: accepted, with no effect.
     """
 
     nu: float
@@ -125,6 +183,13 @@ class ReferenceOneClassSVM(OutlierMixin, _SingleProblem):
         self._keep(locals())
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Solve the problem on these data, and prove the answer.
+
+        Args:
+            X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+            y: ignored.
+            sample_weight: a weight for each row. 0 leaves the row out.
+        """
         X = self._training_data(X)
         options = self._problem_options(X, sample_weight)
         self._fit_problem(X, OneClassProblem(X, nu=self.nu, **options))
@@ -132,12 +197,26 @@ class ReferenceOneClassSVM(OutlierMixin, _SingleProblem):
         return self
 
     def decision_function(self, X: Any) -> Vector:
-        """Negative for an outlier, and exactly 0 for a row that may lie on the boundary."""
+        """Negative for an outlier, and exactly 0 for a row that may lie on the boundary.
+
+        Args:
+            X: the points, one a row.
+        """
         return self._decisions(X)
 
     def score_samples(self, X: Any) -> Vector:
+        """f at each point, without the intercept.
+
+        Args:
+            X: the points, one a row.
+        """
         return self.decision_function(X) + self.offset_
 
     def predict(self, X: Any) -> Indices:
+        """The prediction at each point.
+
+        Args:
+            X: the points, one a row.
+        """
         decisions = self.decision_function(X)
         return self.solution_.problem.predictions(decisions)

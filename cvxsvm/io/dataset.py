@@ -24,6 +24,16 @@ class Dataset(Reportable):
     layout, label, notes: in words, how the file is laid out, where the labels were found, and
         what was left out or recoded.
     zero_based: whether the indices of svmlight text count from 0. None for a table.
+
+    Args:
+        path: the file.
+        X: the rows.
+        y: the labels or targets, or None.
+        task: what the data were read for.
+        layout: the format that was found, in words.
+        label: where the labels were found, in words.
+        notes: what was left out, or looks odd.
+        zero_based: whether svmlight indices counted from 0.
     """
 
     path: str

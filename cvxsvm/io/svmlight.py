@@ -163,6 +163,11 @@ def write_svmlight(path: FilePath, X: Any, y: Any = None) -> None:
     """Write rows so that `read_data` returns the same floats and shape. Indices count from 1.
 
     The labels must be numbers. Without `y`, each is 1.
+
+    Args:
+        path: the file.
+        X: the rows, dense or sparse.
+        y: a number for each row.
     """
     X = sp.csr_array(as_points(X))
     n, d = X.shape

@@ -38,7 +38,13 @@ _NOT_TEXT = {
 
 
 class FileError(InvalidProblemError):
-    """A file cannot be read or written, or does not say one clear thing."""
+    """A file cannot be read or written, or does not say one clear thing.
+
+    Args:
+        path: the file.
+        cause: what is wrong, and the cure.
+        line: where, counted from 1.
+    """
 
     def __init__(self, path: FilePath, cause: str, line: int | None = None) -> None:
         super().__init__(path, cause, line)
@@ -50,9 +56,13 @@ class FileError(InvalidProblemError):
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
-    """The text of a file, without a byte-order mark and with every line ending as "\\n".
+    """The text of a file, without a byte-order mark and with every line ending as "\n".
 
     A name that ends in .gz, .bz2 or .xz is decompressed. The encoding is UTF-8 unless named.
+
+    Args:
+        path: the file.
+        encoding: of the text. By default UTF-8.
     """
     pieces, size = [], 0
     try:

@@ -156,6 +156,11 @@ class Answer(Reportable, Frozen):
         return full
 
     def weights_for(self, problem: Any) -> Vector | None:
+        """Its w, once that is known to have the right length.
+
+        Args:
+            problem: the problem that this answers.
+        """
         if self.w is None or self.w.size == (count := problem.form.gram.feature_count):
             return self.w
         if count is None:

@@ -177,7 +177,11 @@ class Problem(OnRows):
         self._frozen = True
 
     def to_point(self, answer: Answer | Exact) -> Point:
-        """The way to the standard form."""
+        """The way to the standard form.
+
+        Args:
+            answer: an answer to this problem.
+        """
         for name in ("rho", "epsilon"):
             if (value := getattr(answer, name)) is not None and name != self.variable:
                 self._require_as_stated(name, value)
@@ -192,7 +196,11 @@ class Problem(OnRows):
             raise InvalidProblemError(f"The problem has {name} = {stated:g}, not {value:g}.")
 
     def from_point(self, point: Point) -> dict[str, Any]:
-        """The way back: the parts of an answer."""
+        """The way back: the parts of an answer.
+
+        Args:
+            point: an answer in the scale of the standard form.
+        """
         return {"coef": point.coef, "w": point.w, "b": self._centred(point.b, point.coef, -1)}
 
     def _centred(self, b: Any, coef: Any, sign: int) -> Any:
@@ -205,7 +213,12 @@ class Problem(OnRows):
 
     @abstractmethod
     def textbook(self, point: Point, f: Vector) -> Textbook:
-        """`f` is the function of `point` at the rows."""
+        """The model's own formulas at an answer.
+
+        Args:
+            point: an answer in the scale of the standard form.
+            f: the function of `point` at the rows.
+        """
 
     def _imbalance(self, point: Point) -> float:
         """How far Σ coef is from what the kind of intercept asks of it."""
@@ -232,11 +245,19 @@ class Problem(OnRows):
         )
 
     def baseline(self, Z: Points) -> Ball:
-        """What the model takes off g + b at these points, to give f."""
+        """What the model takes off g + b at these points, to give f.
+
+        Args:
+            Z: points that `new_points` has checked.
+        """
         return Ball(0.0)
 
     def predictions(self, decisions: Vector) -> NDArray[Any]:
-        """What values of f mean in the caller's terms."""
+        """What values of f mean in the caller's terms.
+
+        Args:
+            decisions: values of f.
+        """
         return decisions
 
     def title(self) -> str:

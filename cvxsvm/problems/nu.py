@@ -25,6 +25,18 @@ class NuSVCProblem(TwoClassProblem):
 
     uᵢ is the row's weight and W = Σuᵢ. Answers are divided by ρ, as in scikit-learn, so that the
     margin lies at ±1. The objective keeps the scale written here.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row. There must be two different ones.
+        nu: between 0 and 1. It is at least the share of margin errors, and at most that of support
+            vectors.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
     """
 
     name, variable = "ν-SVC", "rho"
@@ -87,7 +99,20 @@ class NuSVCProblem(TwoClassProblem):
 
 
 class NuSVRProblem(RegressionProblem):
-    """Minimise ½‖w‖² + Σ Cᵢ(νε + ξᵢ) subject to |yᵢ − f(xᵢ)| ≤ ε + ξᵢ and ξ ≥ 0, over ε too."""
+    """Minimise ½‖w‖² + Σ Cᵢ(νε + ξᵢ) subject to |yᵢ − f(xᵢ)| ≤ ε + ξᵢ and ξ ≥ 0, over ε too.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: the target of each row.
+        nu: between 0 and 1. At most this share of the rows lies outside the tube.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
+    """
 
     name, variable = "ν-SVR", "epsilon"
 

@@ -20,6 +20,17 @@ class OneClassProblem(Problem):
     """Minimise ½‖w‖² − νWρ + Σ uᵢξᵢ subject to ⟨w, φ(xᵢ)⟩ ≥ ρ − ξᵢ and ξ ≥ 0.
 
     uᵢ is the row's weight and W = Σuᵢ. The decision function is ⟨w, φ(x)⟩ − ρ, so b = −ρ.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        nu: between 0 and 1. It is at least the share of margin errors, and at most that of support
+            vectors.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
     """
 
     name, variable = "one-class SVM", "rho"

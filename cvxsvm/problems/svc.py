@@ -21,6 +21,21 @@ class SVCProblem(TwoClassProblem):
     Cᵢ is C times the row's weight and its class's weight; `C=math.inf` is the hard margin.
     `loss="squared_hinge"` charges Cᵢξᵢ². `intercept` is "free", "none" (b = 0) or "penalized",
     which adds ½(b/intercept_scaling)² as LIBLINEAR does.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row. There must be two different ones.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
+        class_weight: a dict of weights by label, or "balanced".
+        loss: "hinge", or "squared_hinge" to charge the square of the slack.
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        intercept_scaling: a penalised intercept costs ½(b/intercept_scaling)².
     """
 
     name = "C-SVC"

@@ -25,6 +25,21 @@ class SVRProblem(RegressionProblem):
     """Minimise ½‖w‖² + Σ Cᵢξᵢ subject to |yᵢ − f(xᵢ)| ≤ ε + ξᵢ and ξ ≥ 0.
 
     Cᵢ is C times the row's weight. `loss` and `intercept` are as in `SVCProblem`.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: the target of each row.
+        C: the cost of a unit of slack.
+        epsilon: the half-width of the tube, within which an error costs nothing.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
+        loss: "hinge", or "squared_hinge" to charge the square of the slack.
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        intercept_scaling: a penalised intercept costs ½(b/intercept_scaling)².
     """
 
     name = "ε-SVR"

@@ -33,6 +33,9 @@ def analyze_uniqueness(solution: Any) -> Any:
     w, b and α are unique.
 
     A problem or a formulation is solved first, and so is one whose solution is too rough.
+
+    Args:
+        solution: a solution, or a problem or formulation to be solved first.
     """
     if isinstance(solution, Formulation):
         solution = solve(solution)

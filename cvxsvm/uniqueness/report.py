@@ -43,6 +43,10 @@ class Uniqueness(Reportable):
     """Each verdict is True, False or None (undecided). `findings` says how each was reached.
 
     Intercepts and multipliers are in the scale of `solution`.
+
+    Args:
+        solution: the solution that was analysed.
+        findings: each verdict, with its proof.
     """
 
     solution: Solution
@@ -202,6 +206,9 @@ class Uniqueness(Reportable):
 
         It is written in the variables of `primal` or `dual` of this problem, and found as for a
         changed problem, within the limits of those proofs.
+
+        Args:
+            expression: affine in the variables of `primal` or `dual` of this problem.
         """
         return range_in_plain(self.solution.problem, expression)
 

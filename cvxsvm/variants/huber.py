@@ -58,6 +58,21 @@ class HuberProblem(SVCProblem):
 
     where ℓ(ξ) is ξ²/(2δ) up to δ = `delta`, and ξ − δ/2 beyond. As δ nears 0 it becomes the hinge.
     The other arguments are as in `SVCProblem`.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row. There must be two different ones.
+        C: the cost of a unit of slack.
+        delta: the slack at which the loss turns from quadratic to linear.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
+        class_weight: a dict of weights by label, or "balanced".
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        intercept_scaling: a penalised intercept costs ½(b/intercept_scaling)².
     """
 
     name = "Huberised SVM"

@@ -17,6 +17,19 @@ class LeastSquaresProblem(TwoClassProblem):
 
     The paper calls C γ. This is a regression on the signs, so its multipliers are the signed
     `coef`. The other arguments are as in `SVCProblem`.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row. There must be two different ones.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        intercept_scaling: a penalised intercept costs ½(b/intercept_scaling)².
     """
 
     name = "least-squares SVM"

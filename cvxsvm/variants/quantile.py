@@ -18,6 +18,20 @@ class QuantileProblem(RegressionProblem):
 
     With a free intercept, at most the share τ = `tau` of the weight lies below f, and at most 1 − τ
     above it. The other arguments are as in `SVRProblem`.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: the target of each row.
+        tau: the quantile, between 0 and 1.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        intercept_scaling: a penalised intercept costs ½(b/intercept_scaling)².
     """
 
     name = "quantile regression"

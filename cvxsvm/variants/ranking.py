@@ -34,6 +34,17 @@ def ranking_svm(
 
     With `groups`, such as the query of each row, only rows of one group are compared. The problem
     has one row for each such (i, j), in order of i and then of j. A solution predicts the score f.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a number for each row. A larger one is preferred.
+        groups: a label for each row. Only rows with equal labels are compared.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
     """
     points = as_points(X)
     n, kernel = points.shape[0], read_kernel(kernel, points, gamma, degree, coef0)

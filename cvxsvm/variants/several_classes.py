@@ -26,6 +26,13 @@ def crammer_singer(X: Any, y: Any, *, intercept: str = "none", **options: Any) -
     """Minimise ½Σ‖wₘ‖² + Σ Cᵢξᵢ subject to f_yᵢ(xᵢ) − fₘ(xᵢ) ≥ 1 − δ(m, yᵢ) − ξᵢ for every m.
 
     `options` are C, kernel, sample_weight, class_weight and intercept_scaling, as in `SVCProblem`.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row.
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        options: `C`, `kernel`, `gamma`, `degree`, `coef0`, `sample_weight`, `class_weight` and
+            `intercept_scaling`, as for `SVCProblem`.
     """
     data = SeveralClasses("Crammer–Singer SVM", X, y, intercept=intercept, **options)
     machine = _Machine(data)
@@ -38,6 +45,13 @@ def weston_watkins(X: Any, y: Any, *, intercept: str = "free", **options: Any) -
     """Minimise ½Σ‖wₘ‖² + Σ Cᵢξᵢₘ subject to f_yᵢ(xᵢ) − fₘ(xᵢ) ≥ 2 − ξᵢₘ and ξ ≥ 0, for m ≠ yᵢ.
 
     `options` are as in `crammer_singer`. `xi` lists the other classes of each row in turn.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row.
+        intercept: "free", "none" for b = 0, or "penalized" to charge for b as LIBLINEAR does.
+        options: `C`, `kernel`, `gamma`, `degree`, `coef0`, `sample_weight`, `class_weight` and
+            `intercept_scaling`, as for `SVCProblem`.
     """
     data = SeveralClasses("Weston–Watkins SVM", X, y, intercept=intercept, **options)
     machine, (rows, others) = _Machine(data), np.nonzero(data.is_own == 0)

@@ -17,6 +17,11 @@ def l1_svm(X: Any, y: Any, **options: Any) -> Primal:
 
     `options` are those of `SVCProblem`, but for `kernel`. A penalised intercept adds
     |b|/intercept_scaling, as LIBLINEAR does.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row. There must be two different ones.
+        options: the other arguments, as for `SVCProblem`.
     """
     return with_l1_penalty(_linear(X, y, options))
 
@@ -32,6 +37,13 @@ def elastic_net_svm(X: Any, y: Any, *, l1: float = 1.0, l2: float = 1.0, **optio
     """Minimise l1·‖w‖₁ + l2·½‖w‖² + Σ Cᵢξᵢ subject to yᵢ(w·xᵢ + b) ≥ 1 − ξᵢ and ξ ≥ 0.
 
     `options` are those of `SVCProblem`, but for `kernel`.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        y: a label for each row. There must be two different ones.
+        l1: the weight of ‖w‖₁.
+        l2: the weight of ½‖w‖².
+        options: the other arguments, as for `SVCProblem`.
     """
     l1, l2 = as_number(l1, "l1", zero=True), as_number(l2, "l2", zero=True)
     svm = primal(_linear(X, y, options))

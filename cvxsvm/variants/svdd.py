@@ -28,6 +28,16 @@ class SVDDProblem(Problem):
 
     is negative outside the ball. At most 1/C of the weight lies there. In the constraints, each
     k(xᵢ, xᵢ) of that last term is the float that the kernel computes.
+
+    Args:
+        X: the training rows: an array, a list, a DataFrame or a SciPy sparse matrix.
+        C: the cost of a unit of slack.
+        kernel: "linear", "rbf", "poly", "sigmoid", "precomputed", a `Kernel`, or a callable k(A,
+            B).
+        gamma: of a kernel that is given by name: a number, "scale" or "auto", as in scikit-learn.
+        degree: of kernel="poly".
+        coef0: of kernel="poly" or "sigmoid".
+        sample_weight: a weight for each row. 0 leaves the row out.
     """
 
     name = "SVDD"
@@ -60,7 +70,11 @@ class SVDDProblem(Problem):
         self._state([(1.0, half_squares)], factors, exact_rhs=mass, baseline=half_squares)
 
     def baseline(self, Z: Points) -> Ball:
-        """½k(z, z). Equal rows get the same float."""
+        """½k(z, z). Equal rows get the same float.
+
+        Args:
+            Z: points that `new_points` has checked.
+        """
         tiles = (Z[top : top + _TILE] for top in range(0, Z.shape[0], _TILE))
         blocks = (self.kernel.enclose(tile, tile) for tile in tiles)
         mid, radius = np.hstack([[it.mid.diagonal(), it.radius.diagonal()] for it in blocks])
@@ -68,7 +82,11 @@ class SVDDProblem(Problem):
 
     @staticmethod
     def radius(solution: Solution) -> float:
-        """R, for a solution of this problem."""
+        """R, for a solution of this problem.
+
+        Args:
+            solution: a solution of this problem.
+        """
         if not (isinstance(solution, Solution) and isinstance(solution.problem, SVDDProblem)):
             raise InvalidProblemError("radius takes what solve returns for an unchanged SVDD.")
         return math.sqrt(max(2 * solution.b + solution.certificate.pair.w_square.mid, 0.0))
