@@ -8,7 +8,6 @@ from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Points, dense
 from cvxsvm._util.limits import MAX_FEATURES
 from cvxsvm.errors import InvalidProblemError
-from cvxsvm.problems.matching import matched_rows as matched_rows
 
 FLOAT32_ROOM = 1e-6  # The `distance` between copies of a table, if one is held in float32.
 

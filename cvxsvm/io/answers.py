@@ -105,25 +105,6 @@ def parse_answer(path: FilePath, text: str) -> Answer:
     return answer_in(path, parse_document(path, text))
 
 
-def parse_pair_answers(path: FilePath, text: str) -> list[tuple[list[Any], Answer]]:
-    """Read "pairs": a list of answers, each with the two "classes" that it separates."""
-    pairs = parse_document(path, text).get("pairs")
-    if not isinstance(pairs, list) or not all(map(_names_two_classes, pairs)):
-        raise FileError(
-            path,
-            "the data have several classes, so the answer needs one part for each pair: "
-            '{"pairs": [{"classes": [1, 2], "alpha": [...], "b": 0}, ...]}.',
-        )
-    return [(pair["classes"], answer_in(path, pair)) for pair in pairs]
-
-
-def _names_two_classes(pair: Any) -> bool:
-    match pair:
-        case {"classes": [str() | float(), str() | float()]}:
-            return True
-    return False
-
-
 def parse_document(
     path: FilePath, text: str, formats: tuple[str, ...] = _FORMATS
 ) -> dict[str, Any]:

@@ -194,11 +194,6 @@ class MulticlassProblem(OnRows):
         whole |= {"columns": d} | ({"class_weight": self.class_weight} if self.class_weight else {})
         return self.parts[0].problem.to_dict() | plain(whole)
 
-    # The names of the first release.
-    solve: Any
-    pairs = property(lambda self: self.parts)
-    shape = property(lambda self: self.X.shape)
-
 
 def pair_name(first: Any, second: Any) -> str:
     return f"class {first!r} against {second!r}"
