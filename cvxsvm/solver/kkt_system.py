@@ -45,6 +45,11 @@ class KKTSystem:
         self.stiffness = length / (1 + length * qp.ridge)
         self._kernel_systems = KernelSystems(space, 1 / self.stiffness)
 
+    @property
+    def is_dear(self) -> bool:
+        """Whether it holds a factor that is worth keeping."""
+        return self._kernel_systems.is_reused
+
     def gradient(self, a: Vector, w: Vector) -> tuple[Vector, Vector]:
         """The mismatch wₐ − w, and the imbalance e − Aa where that is more than rounding."""
         qp = self.qp
@@ -113,13 +118,17 @@ class KernelSystems:
         self._space, self._ridge = space, ridge
         self._base: Indices = np.zeros(0, np.intp)
 
+    @property
+    def is_reused(self) -> bool:
+        return self._base.size >= _LEAST_REUSED
+
     def solver(self, free: Indices) -> Solve:
         explicit = isinstance(self._space, FeatureSpace)
         if free.size == 0:
             return lambda right: right
         if free.size > (_MOST_FACTORED_FEATURES if explicit else _MOST_FACTORED):
             return _iterative_solver(self._space.part(free), self._ridge[free])
-        if self._base.size >= _LEAST_REUSED:
+        if self.is_reused:
             differs = self._place_in_base >= 0
             differs[free] ^= True
             changed = np.flatnonzero(differs)

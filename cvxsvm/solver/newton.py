@@ -41,9 +41,10 @@ _FAST = 1e-2  # While each centre cuts the gap to this share, λ stays, and so d
 # λ is multiplied by the first over steps^1.5, for the Newton steps that the last centre took, but
 # at least by the second; or by the third, if they did not settle.
 _MOST_GROWTH, _LEAST_GROWTH, _RETREAT = 100, 3, 0.3
-# A full step that leaves no fewer multipliers on the wrong side is a setback, and the last if they
-# are this share of the free ones. One that cuts them to the other share clears the record.
-_MOST_SETBACKS, _UNSETTLED, _PROGRESS = 3, 0.25, 0.7
+# A full step that leaves no fewer multipliers on the wrong side is a setback. One that cuts the
+# fewest yet to this share clears the record.
+_MOST_SETBACKS, _PROGRESS = 3, 0.7
+_UNSETTLED, _FEW_LEAVING = 0.5, 8  # If more of the free ones leave at once, the steps are too long.
 # Violators are near-copies of each other. So one step frees only this share more, or this many.
 _ENTERING, _FEW_ENTERING = 0.15, 50
 # Centres to wait for the gap to halve: with neither the goal nor rounding missed, one, or both.
@@ -111,7 +112,7 @@ def polish(
             patience = _PATIENCE[int(gap > goal) + (not at_rounding)]
             if waited >= patience or monitor.expired or not gap < _LOST * max(best_gap, goal):
                 break
-            if not is_fast:
+            if not (is_fast or (at_rounding and system.is_dear)):
                 steps = max(monitor.newton_steps - before, 1)
                 growth = max(_MOST_GROWTH / steps**1.5, _LEAST_GROWTH) if settled else _RETREAT
                 system = KKTSystem(qp, space, fixed, min(system.length * growth, _LONGEST * first))
@@ -142,7 +143,7 @@ def _full_steps(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[I
     Returns the point at which fewest multipliers were on the wrong side, and whether none was.
     """
     U, point = system.qp.U, _unclipped(system, centre)
-    sides, best, fewest, setbacks = _sides(centre.a, U), point, np.inf, 0
+    sides, best, fewest, last, setbacks = _sides(centre.a, U), point, np.inf, np.inf, 0
     while setbacks < _MOST_SETBACKS and not monitor.expired:
         step = _direction(system, point, sides, monitor)
         if not (step.is_newton and step.descent < np.inf):
@@ -152,12 +153,13 @@ def _full_steps(system: KKTSystem, centre: Iterate, monitor: Monitor) -> tuple[I
         turns = np.sign(_sides(point.a, U) - sides)
         if (count := int(np.count_nonzero(turns))) == 0:
             return point, True
-        free = np.count_nonzero(sides == 0)
+        free, entering = np.count_nonzero(sides == 0), np.flatnonzero(turns * sides)
         if count < fewest:
             best, fewest, setbacks = point, count, setbacks * (count > _PROGRESS * fewest)
-        else:
-            setbacks += _MOST_SETBACKS if count > _UNSETTLED * free else 1 + (count > 2 * fewest)
-        entering = np.flatnonzero(turns * sides)
+        setbacks += count >= last
+        if count - entering.size > max(_UNSETTLED * free, _FEW_LEAVING):
+            break
+        last = count
         if entering.size > (most := max(int(_ENTERING * free), _FEW_ENTERING)):
             depth = np.where(sides < 0, point.a, U - point.a)[entering]
             turns[entering[np.argsort(-depth)[most:]]] = 0
