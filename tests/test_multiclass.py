@@ -1,9 +1,13 @@
 import json
 import pickle
+import tracemalloc
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
+from sklearn.metrics.pairwise import polynomial_kernel
 from sklearn.svm import SVC, LinearSVC, NuSVC
 
 from cvxsvm import (
@@ -111,10 +115,12 @@ def test_against_the_rest_is_what_liblinear_solves():
     np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
     answers = [Answer(w=w, b=b) for w, b in zip(theirs.coef_, theirs.intercept_, strict=True)]
     assert check(problem, answers).ok
-    assert not check(problem, answers[::-1]).ok
+    answers[2] = Answer(w=-answers[2].w, b=-answers[2].b)
+    assert [it.ok for it in check(problem, answers).parts] == [True, True, False, True]
 
 
-def test_a_black_box_of_several_classes_is_judged_pair_by_pair():
+def test_a_black_box_of_several_classes_is_judged_pair_by_pair(monkeypatch):
+    monkeypatch.setattr("cvxsvm.checking.black_box_report._MOST_ROWS", 0)
     X, y, _ = four_classes()
     problem = MulticlassProblem(X, y, kernel="rbf", gamma=0.3)
     f = -SVC(gamma=0.3, decision_function_shape="ovo").fit(X, y).decision_function(X)
@@ -154,3 +160,39 @@ def test_solutions_and_comparisons_go_through_json(scheme, tmp_path):
     comparison = compare(problem)
     assert comparison.agree
     assert json.loads(json.dumps(comparison.to_dict()))["classes"] == list("abcd")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"kernel": "rbf", "C": 0.01},
+        {"kernel": "poly", "degree": 2, "intercept": "penalized", "scheme": "one-vs-rest"},
+        {"kernel": "rbf", "model": NuSVCProblem, "nu": 0.7},
+        {"kernel": partial(polynomial_kernel, degree=2)},
+    ],
+    ids=["linear", "small C", "against the rest", "nu", "function"],
+)
+@pytest.mark.parametrize("table", [np.array, sp.csr_array])
+def test_one_pass_gives_what_each_part_vouches_for_even_at_ties(options, table):
+    # By symmetry f is exactly 0 at many points of this grid, which floats do not show.
+    corners = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]]) * 0.7
+    X = np.vstack([corners, 1.3 * corners, 2.1 * corners])
+    Z = np.array([[a, b] for a in (-0.3, 0, 0.3) for b in (-0.3, 0, 0.3, 5)])
+    whole = solve(MulticlassProblem(table(X), np.arange(12) % 4, **options))
+    f = whole.decision_function(table(Z))
+    expected = np.column_stack([it.decision_function(table(Z)) for it in whole.solutions])
+    np.testing.assert_allclose(f, expected, rtol=0, atol=1e-12)
+    np.testing.assert_array_equal(np.sign(f), np.sign(expected))
+    assert (f == 0).any() or "scheme" in options
+
+
+def test_the_parts_hold_no_copies_of_the_rows():
+    X, y = np.random.default_rng(0).normal(size=(48, 3000)), np.arange(48) % 8
+    answers = solve(MulticlassProblem(X, y, kernel="rbf")).answers
+    tracemalloc.start()
+    report = check(MulticlassProblem(X, y, kernel="rbf"), answers)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert report.ok
+    assert held < 2.5 * X.nbytes  # A copy for each pair would be 7 more.

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cvxsvm._util.arrays import Mask, Matrix, Points, Vector, dense, terms_per_row
+from cvxsvm._util.arrays import Indices, Mask, Matrix, Points, Vector, dense, terms_per_row
 from cvxsvm.arithmetic.ball import TINY, Ball, gamma_n
 from cvxsvm.certificate.certify import F_TOL
 from cvxsvm.certificate.evaluation import PART_ERROR
@@ -56,19 +56,7 @@ class Decisions:
         self.offset, self.slope, self.rounding = np.array(tolerances).T
         self.explicit = np.array([it.w is not None for it in answers])
         self.W = np.array([it.w for it in answers if it.w is not None]).T
-        coef = coef.multiply(~self.explicit[:, None]).tocsc()
-        coef.eliminate_zeros()
-        # The support vectors, class by class. Those of one class serve the same few parts.
-        support = np.flatnonzero(np.diff(coef.indptr))
-        self.support = support[np.argsort(problem.codes[support], kind="stable")]
-        ends = np.flatnonzero(np.diff(problem.codes[self.support], append=-1)) + 1
-        self.blocks = []
-        for start, end in zip([0, *ends], ends, strict=False):
-            for first in range(start, end, _FEW_TERMS):
-                columns = slice(first, min(first + _FEW_TERMS, end))
-                block = coef[:, self.support[columns]]
-                parts = np.unique(block.indices)
-                self.blocks.append((columns, parts, dense(block[parts].T)))
+        self.support, self.blocks = _by_class(coef.tocoo(), ~self.explicit, problem.codes)
         X, self.tiles, self.diagonal = problem.X, None, np.zeros(0)
         if isinstance(self.kernel, Precomputed):
             self.diagonal = X.diagonal()[self.support]
@@ -117,3 +105,24 @@ class Decisions:
                 least = K.mid**2 / np.where((it := self.diagonal[columns]) > 0, it, np.inf)
                 squares = np.maximum(squares, least.max(axis=1))
         return g.T, noise.T, np.sqrt(squares)
+
+
+def _by_class(coef: Any, wanted: Mask, codes: Indices) -> tuple[Indices, list[Any]]:
+    """The support vectors of the wanted parts, class by class, and their coefficients in blocks.
+
+    The vectors of one class serve the same few parts. So a block is a slice of those vectors, those
+    parts, and a dense table with a row for each vector and a column for each part.
+    """
+    parts, rows, values = (it[wanted[coef.row]] for it in (coef.row, coef.col, coef.data))
+    keys, places = np.unique(codes[rows] * codes.size + rows, return_inverse=True)
+    classes, support = np.divmod(keys, codes.size)
+    starts = np.flatnonzero(np.diff(classes, prepend=-1))
+    edges = np.union1d(starts, [*range(0, support.size, _FEW_TERMS), support.size]).tolist()
+    order, blocks = np.argsort(places), []
+    entries = np.split(order, np.searchsorted(places[order], edges[1:-1]))
+    for start, end, own in zip(edges, edges[1:], entries, strict=False):
+        served, columns = np.unique(parts[own], return_inverse=True)
+        table = np.zeros((end - start, served.size))
+        table[places[own] - start, columns] = values[own]
+        blocks.append((slice(start, end), served, table))
+    return support, blocks

@@ -37,7 +37,7 @@ class Solved:
         return Solved(
             answer=_sparse(solution),
             stats=solution.stats,
-            raw=None if raw is None else (_sparse(raw), raw.stats),
+            raw=None if raw is None else (_smaller(raw), raw.stats),
             certified=solution.certified,
             degenerate=solution.degenerate,
             objective=solution.objective,
@@ -51,6 +51,10 @@ class Solved:
             return Solution(problem, full, tol, f_tol, stats, raw)
 
         return solution(self.answer, self.stats, self.raw and solution(*self.raw))
+
+
+def _smaller(solution: Solution) -> Answer:
+    return _sparse(solution) if 2 * solution.support.size < solution.coef.size else solution.answer
 
 
 def _sparse(solution: Solution) -> Answer:
@@ -101,7 +105,7 @@ class MulticlassSolution(Reportable):
         problem = self.problem
         return [
             problem.rows_of(*sides)[it.answer.support]
-            for sides, it in zip(problem.sides, self.solved, strict=True)
+            for sides, it in zip(problem.sides.tolist(), self.solved, strict=True)
         ]
 
     @property

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm._util.arrays import Frozen, Indices, Points, read_only
+from cvxsvm._util.arrays import Frozen, Indices, Points
 from cvxsvm._util.display import Rows, plain, printable
 from cvxsvm._util.validation import read_option
 from cvxsvm.errors import InvalidProblemError
@@ -146,8 +146,9 @@ class MulticlassProblem(OnRows):
             first: the position in `classes` of the class with sign −1, or −1 for all the rest.
             second: that of the class with sign +1.
         """
-        members = (self.codes == first) | (self.codes == second) | (first == REST)
-        return read_only(np.flatnonzero(members))
+        if first == REST:
+            return np.arange(self.codes.size)
+        return ((self.codes == first) | (self.codes == second)).nonzero()[0]
 
     def _part(self, first: int, second: int, whole: Gram, table: Table) -> SubProblem:
         labels, options = self.classes.tolist(), dict(self._options)
