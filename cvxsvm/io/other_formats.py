@@ -12,7 +12,7 @@ _ANY_TEXT = [
     (r"\{\\rtf", "rich text (RTF)", "Save it as plain text."),
 ]
 _NOT_DATA = [
-    (r"(?i:(?:%[^\n]*\s+){0,500}@relation\s)", "ARFF", _AS_CSV.format("scipy.io.arff.loadarff")),
+    (r"(?i:(?:%[^\n]*\n\s*)*@relation\s)", "ARFF", _AS_CSV.format("scipy.io.arff.loadarff")),
     (r"%%MatrixMarket", "Matrix Market text", _AS_CSV.format("scipy.io.mmread")),
     (r"<\?xml", "XML", _AS_CSV.format("pandas.read_xml")),
     (r"\[\s*[\[{]|\{\s*\"", "JSON", _AS_CSV.format("pandas.read_json")),
