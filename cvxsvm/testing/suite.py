@@ -194,7 +194,7 @@ class SuiteResult(Reportable):
         if name not in self.expected:
             return ""
         if name in self.unexpected_passes:
-            return "UNEXPECTED PASS: take it off the list of expected failures"
+            return "UNEXPECTED PASS: take it off the list"
         return f"expected: {self.expected[name]}".removesuffix(": ")
 
     def title(self) -> str:
