@@ -1,6 +1,7 @@
 """`cvxsvm test`: runs a program over the catalogue."""
 
 import hashlib
+import math
 import signal
 from argparse import Namespace
 from collections.abc import Iterator
@@ -64,9 +65,9 @@ def _stopped_as_by_ctrl_c() -> Iterator[None]:
 def _one_of_each_cause(suite: testing.SuiteResult) -> list[str]:
     """The smallest failure, and a linear one if there is any: that can be worked by hand."""
 
-    def complexity(name: str) -> tuple[bool, tuple[int, int]]:
+    def complexity(name: str) -> tuple[bool, int]:
         problem = suite.outcomes[name].problem
-        return not isinstance(problem.kernel, Linear), problem.X.shape
+        return not isinstance(problem.kernel, Linear), math.prod(problem.X.shape)
 
     names: dict[tuple[str, str], str] = {}
     for name in sorted(suite.failures, key=complexity):
