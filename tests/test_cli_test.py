@@ -154,6 +154,8 @@ def test_several_classes_go_out_and_come_back(run):
     names = "--only four-classes-weighted three-classes-rest"
     run(f"catalogue all {names}")
     run(f"test {names} --", *sh('cat "all/$(basename "$1")/answer.json"'))
+    for folder in Path("all").glob("*/"):
+        run(f"check {folder}/data.svm {folder}/answer.json @{folder}/options.txt")
     assert "one answer for each" in run(f"test {names} --", *sh(RIGHT), status=1)
 
 

@@ -1,4 +1,3 @@
-import json
 import runpy
 import shutil
 import sys
@@ -52,11 +51,8 @@ def test_smo_with_a_bug(name):
 
 
 @pytest.mark.skipif(shutil.which("node") is None, reason="needs Node.js")
-def test_the_javascript_solvers_bug_is_found_and_shrunk(capsys):
-    node = ["--", "node", str(EXAMPLES / "smo_with_a_bug.mjs")]
-    assert main(["test", "--shrink", "--json", *node]) == 1
-    found = json.loads(capsys.readouterr().out)
-    assert found["causes"] == ["wrong_intercept"]
-    assert [name.startswith("interval") for name in found["failures"]] == [True] * 4
-    assert found["shrunk"][0]["rows"] <= 4
-    assert main(["test", "--only", *found["failures"], *node, "--fixed"]) == 0
+def test_the_javascript_solver_passes_once_it_is_mended():
+    """test_tutorials.py finds its bug with the linear kernel, and shrinks it."""
+    command = ["--", "node", str(EXAMPLES / "smo_with_a_bug.mjs")]
+    assert main(["test", "--only", "interval-rbf-positive", *command]) == 1
+    assert main(["test", "--kernels", "rbf", *command, "--fixed"]) == 0

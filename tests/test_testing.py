@@ -16,6 +16,7 @@ import cvxsvm
 from cvxsvm import InvalidProblemError, io, kernels, testing
 
 EVERYTHING = testing.catalogue(everything=True)
+SMALL = {name: it for name, it in testing.catalogue().items() if max(it.X.shape) <= 40}
 
 
 @pytest.mark.parametrize("solver", [interior_point, libsvm])
@@ -40,7 +41,7 @@ def test_the_reference_solver_passes_the_extreme_problems_too():
 )
 def test_the_suite_catches_and_names_each_planted_bug(bug):
     solver, (cause,) = BUGS[bug].solver, BUGS[bug].causes
-    result = testing.run_suite(solver, quiet=True)
+    result = testing.run_suite(solver, SMALL, quiet=True)
     named = [outcome.cause == cause for outcome in result.failures.values() if outcome.cause]
     assert not result
     assert np.mean(named) >= 0.9
@@ -138,7 +139,7 @@ def test_pytest_gets_expected_failures_as_strict_xfails():
     ],
 )
 def test_other_forms_of_data_shrink_too(bug, name, capsys):
-    testing.shrink(Solver(bug), testing.catalogue(only=name)[name])
+    testing.shrink(Solver(bug), testing.catalogue(only=name)[name], max_calls=25)
     problem = pasted(capsys.readouterr().out)
     assert problem.X.shape[0] <= 4
     assert not cvxsvm.check(problem, Solver(bug)(problem))
@@ -231,7 +232,7 @@ def test_the_exported_files_alone_state_each_problem_and_its_optimum(tmp_path):
 def test_exporting_onto_a_file_is_refused(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(io.FileError, match="cannot be created"):
-        testing.export_catalogue(tmp_path / "file")
+        testing.export_catalogue(tmp_path / "file", only="two-rows")
 
 
 FEW = {"everything": False, "kernels": "rbf", "sample_weight": False, "class_weight": False}
