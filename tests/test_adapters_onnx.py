@@ -8,6 +8,7 @@ import pytest
 from adapter_cases import classes, codes, onnx, targets, weights
 from cli_support import X as FILE_X
 from cli_support import Y, run_among_files  # noqa: F401
+from onnx import TensorProto, helper
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
@@ -97,6 +98,26 @@ def test_other_graphs_are_refused(model, message):
     X, y = classes()
     with pytest.raises(InvalidProblemError, match=message):
         check_model(onnx(model.fit(X, y), X), X, y, C=1)
+
+
+@pytest.mark.parametrize(
+    ("model", "operator"), [(SVR(), "Neg"), (SVR(), "Cast"), (SVC(), "Neg"), (LinearSVC(), "Neg")]
+)
+def test_a_graph_that_changes_the_prediction_afterwards_is_refused(model, operator):
+    X, y = classes(2)
+    proto = onnx(model.fit(X, y), X)
+    output, to = proto.graph.output[0], {"to": TensorProto.INT64} if operator == "Cast" else {}
+    proto.graph.node.append(helper.make_node(operator, [output.name], ["changed"], **to))
+    output.name = "changed"
+    with pytest.raises(InvalidProblemError, match="keeps the SVM's own prediction"):
+        check_model(proto, X, y)
+
+
+def test_scores_that_the_graph_works_on_are_said_to_be_unjudged():
+    for k, notes in ((2, 0), (3, 1)):  # With three classes it turns the pairs into votes.
+        X, y = classes(k)
+        report = check_model(onnx(SVC().fit(X, y), X), X, y, C=1)
+        assert sum("'probabilities'" in note for note in report.notes) == notes
 
 
 def test_the_command(run):

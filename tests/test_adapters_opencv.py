@@ -1,6 +1,7 @@
 """Models that the real OpenCV trained, as objects and as the files that it saves."""
 
 import gzip
+import runpy
 from pathlib import Path
 
 import cv2
@@ -84,16 +85,22 @@ def test_the_sigmoid_is_at_best_stationary():
     assert check_model(opencv(X, y, "C_SVC", "SIGMOID", Gamma=0.1), X, y).verdict == "stationary"
 
 
-def test_opencvs_own_faults_are_found():
-    X, y = targets()
-    report = check_model(opencv(X, y, "NU_SVR", "RBF", C=0.2, Nu=0.3), X, y)
-    assert report.verdict == "fail"
-    assert any("NU_SVR" in note for note in report.notes)
-    X, y = classes(2, 200)
-    y[::5] = 7
-    report = check_model(opencv(X, y, "C_SVC", "LINEAR", C=1000, TermCriteria=None), X, y)
-    assert report.verdict == "fail"
+def test_the_faults_in_the_manual_are_found():
+    def run_example(name):
+        return runpy.run_path(str(Path(__file__).parents[1] / f"examples/faults/{name}.py"))
+
+    reports = run_example("opencv_nu_svr")["reports"]
+    assert [C for C, report in reports.items() if report.ok] == [1]
+    assert any("NU_SVR" in note for note in reports[10].notes)
+    report = run_example("opencv_iteration_cap")["report"]
+    assert codes(report) == ["not_converged"]
     assert any("after 1,000 iterations" in note for note in report.notes)
+    assert codes(run_example("sklearn_zero_weights")["report"]) == ["wrong_prediction"]
+
+
+def test_an_infinite_C_is_the_hard_margin():
+    X, y = classes(2)
+    assert check_model(opencv(X, y, "C_SVC", "RBF", C=np.inf), X, y).ok
 
 
 def test_what_opencv_cannot_have_had_is_refused():
@@ -120,6 +127,8 @@ def test_the_command_reads_each_file_as_other_systems_save_it(run, name):
     assert expected["ok"]
     Path("other").write_bytes(("\ufeff\n" + text).replace("\n", "\r\n").encode())
     Path("other.gz").write_bytes(gzip.compress(text.replace("%YAML 1.2", "%YAML:1.0").encode()))
+    if name.endswith("yml"):
+        Path("other").write_text(f"# Trained in Zürich\n{text}", "utf-8")
     assert run("check two other --json") == run("check two other.gz --json") == expected
     assert run(f"check two {name} -C 5 --json", status=1)["causes"][0]["code"] == "wrong_C"
     assert "its kernel is RBF" in run(f"check two {name} --kernel chi-squared", status=2)

@@ -20,7 +20,7 @@ from sklearn.multioutput import (
     MultiOutputRegressor,
     RegressorChain,
 )
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 
@@ -135,6 +135,23 @@ def test_what_cannot_be_rebuilt_is_refused():
     ]:
         with pytest.raises(InvalidProblemError, match=message):
             check_model(model, X, y)
+
+
+def test_a_wrapper_that_predicts_otherwise_never_passes():
+    def contrary(kind, shift):
+        return type("Own", (kind,), {"predict": lambda it, X: kind.predict(it, X) + shift})
+
+    assert check_model(contrary(Pipeline, 0)(clone(SCALED).steps).fit(X, Y), X, Y).ok
+    with pytest.raises(InvalidProblemError, match="not that of the model inside"):
+        check_model(contrary(Pipeline, 1)(clone(SCALED).steps).fit(X, Y), X, Y)
+    with pytest.raises(InvalidProblemError, match="in its own way"):
+        check_model(contrary(OneVsRestClassifier, 1)(C).fit(X, Y), X, Y)
+    with pytest.warns(UserWarning, match="present in all"):
+        model = OneVsRestClassifier(C).fit(X, y := np.c_[TAGS, np.zeros(45, int)])
+    assert "but not what it does with their outputs" in check_model(model, X, y).notes[0]
+    model.estimators_[2].y_ = np.array([1])
+    with pytest.raises(InvalidProblemError, match="_ConstantPredictor"):
+        check_model(model, X, y)
 
 
 SLOWLY = {"max_iter": 20_000, "tol": None, "random_state": 0}

@@ -77,6 +77,7 @@ class Inner:
         training: what the wrapper fitted it on.
         name: its name in a report. A wrapper that holds only one may leave this empty.
         rows: the row of the wrapper's X behind each of its rows, if they are not the same.
+        notes: shown with any verdict.
         hints: why `training` might be wrong, shown unless the model passes.
         vouch: called only if the model seems wrong. It raises if `training` cannot be trusted.
     """
@@ -85,6 +86,7 @@ class Inner:
     training: Training
     name: str = ""
     rows: Indices | None = None
+    notes: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
     vouch: Callable[[], None] = lambda: None
 

@@ -86,3 +86,9 @@ def some_rows(X: Any, rows: Indices) -> Any:
     if isinstance(X, list | tuple):
         return [X[row] for row in rows]
     return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def predicts_its_own_way(model: Any) -> bool:
+    """Whether a class outside scikit-learn, or the object itself, defines how it predicts."""
+    foreign = [it for it in type(model).__mro__ if not it.__module__.startswith("sklearn.")]
+    return any({"predict", "decision_function"} & vars(it).keys() for it in (model, *foreign))

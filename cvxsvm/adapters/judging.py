@@ -57,7 +57,7 @@ def judge(members: list[Member], marks: Marks, n_jobs: int | None = None) -> Rep
         if count < len(reports):  # One machine has all the scores.
             reports = [max(reports, key=lambda it: (VERDICTS.index(it.verdict), len(it.causes)))]
         named.update(member.named(reports))
-        notes += reading.notes
+        notes += [*reading.notes, *(it for _, inner in member.wrappers for it in inner.notes)]
         if not all(reports):
             for _, inner in member.wrappers:
                 inner.vouch()

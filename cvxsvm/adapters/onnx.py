@@ -23,6 +23,7 @@ from cvxsvm.adapters.onnx_graph import Graph, Node, graph_of, read_proto
 from cvxsvm.adapters.reading import Reading
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.model_file import ModelFile
+from cvxsvm.io.text import quoted
 from cvxsvm.kernels import Kernel
 from cvxsvm.kernels.tiles import TILE
 from cvxsvm.problems import Answer, SVRProblem
@@ -33,6 +34,7 @@ _UNSTORED = (
     "An ONNX model stores no weights of rows or classes, nor whether it is a ν-model. Give "
     "sample_weight, class_weight or nu if the fit had them."
 )
+_UNREAD = "The graph takes further steps to make its output {}, and those were not judged."
 _LINEAR = (
     "An ONNX model does not store its loss or its kind of intercept. Unless loss, intercept and "
     "intercept_scaling are given, they are taken to be the defaults of LinearSVC or LinearSVR."
@@ -52,7 +54,7 @@ class OnnxModel:
         if self.node.operator.endswith("Classifier"):
             return "classification"
         # skl2onnx writes a one-class model as a regression, and then takes the sign.
-        one_class = self.node.get("one_class", "i", 0) or "Sign" in self.graph.operators
+        one_class = self.node.get("one_class", "i", 0) or self.graph.signed
         return "unlabelled" if one_class else "regression"
 
     @property
@@ -72,9 +74,21 @@ def _read(model: Any, training: Training) -> Reading:
     if not isinstance(model, OnnxModel):
         model = OnnxModel(graph_of("The ONNX model", model))
     X, size = _transformed(model.graph, as_points(training.X))
-    if model.is_linear:
-        return _linear_reading(model, X, training)
+    if model.task != "classification" and model.node.word("post_transform", "NONE") != "NONE":
+        raise model.node.error("transforms its values, so they are not an SVM's.")
+    reading = (
+        _linear_reading(model, X, training)
+        if model.is_linear
+        else _kernel_reading(model, X, size, training)
+    )
+    return replace(
+        reading, notes=tuple(_UNREAD.format(quoted(name)) for name in model.graph.unread)
+    )
 
+
+def _kernel_reading(
+    model: OnnxModel, X: Points, size: Matrix | None, training: Training
+) -> Reading:
     by_nu = training.settings.get("nu") is not None
     kind = {"classification": "SVC", "regression": "SVR"}.get(model.task)
     kind = "Nu" * by_nu + kind if kind else "OneClassSVM"

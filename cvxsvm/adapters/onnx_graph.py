@@ -1,4 +1,4 @@
-"""An ONNX graph as far as its SVM: that node, and the steps that lead to it from the input.
+"""The SVM in an ONNX graph: that node, the steps before it, and the way to the output.
 
 The graph is never run. A few operators that scale or project rows are computed here, in float64.
 """
@@ -19,7 +19,8 @@ _LARGEST_FILE = 2**31  # Bytes: the limit of protobuf itself.
 _BYTES_A_BYTE = 10  # In memory, of a real model.
 _MOST_NODES = 10**6  # skl2onnx writes about ten for each pair of classes.
 _MOST_STEPS = 100
-_FLOAT, _DOUBLE = 1, 11  # ONNX's numbers for the two types.
+_FLOAT, _DOUBLE, _INT64, _STRING = 1, 11, 7, 8  # ONNX's numbers for these types.
+_REARRANGING = ("Identity", "Reshape", "Flatten", "ZipMap")  # They change no value.
 _ARITHMETIC = {"Add": np.add, "Sub": np.subtract, "Mul": np.multiply, "Div": np.divide}
 
 
@@ -83,7 +84,8 @@ class Graph:
     machine: Node
     steps: list[Step]
     width: int | None  # Of the input, if the graph says.
-    operators: set[str]  # Of all its nodes.
+    signed: bool  # Whether the first output is the sign of the SVM's value.
+    unread: list[str]  # The further outputs that are not simply the SVM's own.
 
 
 def read_proto(path: FilePath) -> Any:
@@ -135,12 +137,44 @@ def graph_of(path: FilePath, proto: Any) -> Graph:
         raise machine.error(f"is not reached from an input within {_MOST_STEPS} steps.")
     shape = inputs[0].type.tensor_type.shape.dim
     width = shape[1].dim_value if len(shape) == 2 else 0
-    return Graph(machine, steps, width or None, {node.op_type for node in graph.node})
+    first, *others = [it.name for it in graph.output] or [""]
+    start, signed = _traced(path, first, makers, machine)
+    if start != next(iter(machine.proto.output), None):
+        culprit = Node(path, makers[start]) if start in makers else machine
+        raise culprit.error(
+            "keeps the SVM's own prediction from being the graph's first output. Export the SVM "
+            "with nothing after it."
+        )
+    own = {(name, False) for name in machine.proto.output}
+    unread = [name for name in others if _traced(path, name, makers, machine) not in own]
+    return Graph(machine, steps, width or None, signed, unread)
+
+
+def _traced(path: FilePath, name: str, makers: dict[str, Any], machine: Node) -> tuple[str, bool]:
+    """The earliest value that this one only repeats, and whether it is that value's sign."""
+    signed, whole, has_labels = False, False, machine.operator.endswith("Classifier")
+    for _ in range(_MOST_STEPS):
+        if name not in makers or not makers[name].input:
+            break
+        node = Node(path, makers[name])
+        if node.operator == "Sign" and machine.operator == "SVMRegressor":
+            signed, whole = True, False
+        elif node.operator == "Cast" and node.get("to", "i") in (_INT64, _STRING):
+            whole = True
+        elif node.operator not in _REARRANGING and not _is_float_cast(node):
+            break
+        name = node.proto.input[0]
+    is_label = has_labels and name in machine.proto.output[:1]
+    return "" if whole and not is_label else name, signed  # A cast would cut a value short.
+
+
+def _is_float_cast(node: Node) -> bool:
+    return node.operator == "Cast" and node.get("to", "i") in (_FLOAT, _DOUBLE)
 
 
 def _steps(node: Node, constants: dict[str, Any]) -> list[Step]:
     operator, operands = node.operator, node.proto.input[1:]
-    if operator == "Identity" or (operator == "Cast" and node.get("to", "i") in (_FLOAT, _DOUBLE)):
+    if operator == "Identity" or _is_float_cast(node):
         return []
     if operator == "Scaler":
         return [Step("Sub", node.floats("offset")), Step("Mul", node.floats("scale"))]

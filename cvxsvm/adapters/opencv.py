@@ -27,6 +27,10 @@ from cvxsvm.problems.arguments import named_kernel
 _KINDS = dict(zip(("C_SVC", "NU_SVC", "ONE_CLASS", "EPS_SVR", "NU_SVR"), KINDS, strict=True))
 _KERNELS = ("LINEAR", "POLY", "RBF", "SIGMOID", "CHI2", "INTER")
 _KEYS = {"C": "C", "nu": "nu", "epsilon": "p"}
+# After any comments: XML that is not a web page, or YAML or JSON.
+_OPENING = re.compile(
+    r'(?i)(?:\s+|#.*)*+(<(?!html|!doctype html)|%YAML|(---\s*|\{\s*")?opencv_ml_svm)'
+)
 
 _CAP = (
     "OpenCV stops without a warning after {:,} iterations. If the model is unfinished, raise that "
@@ -195,7 +199,7 @@ def _recognises(model: Any) -> bool:
 
 
 def _recognises_file(file: ModelFile) -> bool:
-    return bool(re.match(r'\s*(<|%YAML|(---\s*|\{\s*")?opencv_ml_svm)', file.text))
+    return bool(_OPENING.match(file.text))
 
 
 ADAPTER: Adapter = Adapter(

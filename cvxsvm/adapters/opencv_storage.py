@@ -134,7 +134,7 @@ def _from_yaml(path: FilePath, text: str) -> Any:
     import yaml
 
     # Two of OpenCV's habits are not YAML: "%YAML:1.0", and "{ key:value }" with no space.
-    text = re.sub(r"\A(\s*)%YAML.*", r"\1", text)
+    text = re.sub(r"\A((?:\s+|#.*)*+)%YAML.*", r"\1", text)
     text = re.sub(r"\b(epsilon|iterations):(?=\S)", r"\1: ", text)
     stack: list[list[Any]] = [[]]
     try:

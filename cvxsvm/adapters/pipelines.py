@@ -7,8 +7,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from cvxsvm._util.validation import as_points
 from cvxsvm.adapters.adapter import Adapter, Inner, Training
+from cvxsvm.adapters.fitted import predicts_its_own_way
 from cvxsvm.adapters.matching import FLOAT32_ROOM, distance
 from cvxsvm.errors import InvalidProblemError
 
@@ -29,20 +32,35 @@ def _is_search(model: Any) -> bool:
 
 
 def _unwrap(model: Any, training: Training) -> Iterator[Inner]:
+    """Other packages have pipelines and searches too, and are held to their model's output."""
+    inner = _inner(model, training)
+    for method in ("predict", "decision_function") if predicts_its_own_way(model) else ():
+        if hasattr(inner.model, method) and not np.array_equal(
+            getattr(model, method)(deepcopy(training.X)),
+            getattr(inner.model, method)(inner.training.X),
+        ):
+            raise InvalidProblemError(
+                f"The {method} of this {type(model).__name__} is not that of the model inside it, "
+                "which therefore cannot vouch for it. Check that model alone."
+            )
+    yield inner
+
+
+def _inner(model: Any, training: Training) -> Inner:
     if _is_pipeline(model):
         *before, (_, last) = model.steps
         # None and "passthrough" do nothing.
         steps = [(name, step) for name, step in before if not isinstance(step, str | None)]
-        yield Inner(
+        return Inner(
             last,
             replace(training, X=_transformed(steps, training.X)),
             hints=_hints_about(steps),
             vouch=partial(_require_repeatable, steps, training.X, training.y),
         )
     elif hasattr(model, "best_estimator_"):
-        yield Inner(model.best_estimator_, training)
+        return Inner(model.best_estimator_, training)
     elif model.refit and hasattr(model, "best_threshold_"):
-        yield Inner(model.estimator_, training)
+        return Inner(model.estimator_, training)
     else:
         raise InvalidProblemError(
             f"This {type(model).__name__} holds no fitted model. Fit it with refit=True."

@@ -20,6 +20,7 @@ from cvxsvm.adapters import (
 from cvxsvm.adapters.adapter import Adapter
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.model_file import ModelFile
+from cvxsvm.io.other_formats import other_than_json
 from cvxsvm.io.text import FileError, quoted
 
 ENTRY_POINTS = "cvxsvm.adapters"
@@ -94,6 +95,8 @@ def adapter_for_file(file: ModelFile) -> Adapter | None:
 
 
 def unknown_file(file: ModelFile) -> FileError:
+    if cause := other_than_json(file.text):
+        return FileError(file.path, cause)
     words = file.text.split(maxsplit=1)
     return FileError(
         file.path,

@@ -13,7 +13,7 @@ from cvxsvm._util.arrays import Indices, dense
 from cvxsvm._util.validation import as_floats, as_points
 from cvxsvm.adapters import layouts
 from cvxsvm.adapters.adapter import Adapter, Inner, Training
-from cvxsvm.adapters.fitted import Fitted, some_rows
+from cvxsvm.adapters.fitted import Fitted, predicts_its_own_way, some_rows
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems.multiclass import pair_name
 
@@ -170,7 +170,7 @@ def _on_rows(training: Training, rows: Indices) -> Training:
 
 def _is_constant(model: Any, y: Any) -> bool:
     """Where all rows are on one side, the wrapper fits no model."""
-    return type(model).__name__ == "_ConstantPredictor" and np.unique(y).size == 1
+    return type(model).__name__ == "_ConstantPredictor" and bool(np.all(y == model.y_))
 
 
 def _takes_weights(model: Any) -> bool:
@@ -206,8 +206,15 @@ def _kind(model: Any) -> str:
 
 
 def _unwrap(model: Any, training: Training) -> Iterator[Inner]:
-    data = training.X, training.y, training.sample_weight
-    return _WRAPPERS[_kind(model)](Fitted(model, _kind(model), "scikit-learn", *data), training)
+    kind, data = _kind(model), (training.X, training.y, training.sample_weight)
+    if predicts_its_own_way(model):
+        raise InvalidProblemError(
+            f"{type(model).__name__} is a {kind} that predicts in its own way, so the SVMs inside "
+            "it cannot vouch for it. Check each of them, on the rows and targets that it was given."
+        )
+    note = f"The SVMs inside the {kind} were judged, but not what it does with their outputs."
+    for inner in _WRAPPERS[kind](Fitted(model, kind, "scikit-learn", *data), training):
+        yield replace(inner, notes=(note,) * (kind != "FrozenEstimator"))
 
 
 ADAPTER: Adapter = Adapter(

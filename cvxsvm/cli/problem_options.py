@@ -28,8 +28,10 @@ _SETTINGS = ("C", "nu", "epsilon", "loss", "intercept", "intercept_scaling", "cl
 _READING = ("label", "ignore", "one_hot", "header", "decimal", "encoding", "zero_based")
 
 
-def dataset_from(args: Namespace, task: Task) -> Dataset:
-    return read_data(args.data, task=task, **given(args, *_READING, "n_features"))
+def dataset_from(args: Namespace, task: Task, prefer_dense: bool = True) -> Dataset:
+    return read_data(
+        args.data, task=task, prefer_dense=prefer_dense, **given(args, *_READING, "n_features")
+    )
 
 
 def problem_from(args: Namespace) -> tuple[Dataset, Problem | MulticlassProblem]:

@@ -21,7 +21,8 @@ _DESCRIPTIONS = ("model", "loss", "intercept", "intercept_scaling")
 
 def run(args: Namespace, file: ModelFile, marks: Marks) -> Outcome:
     model = read_model(file)
-    data = dataset_from(args, model.task)
+    # Sparse rows can be widened to the model, if the file does not show their last columns.
+    data = dataset_from(args, model.task, prefer_dense=False)
     settings = given(args, "C", "nu", "epsilon") | weights_from(args, data)
     # These describe the problem, unless the model lists them as options that it does not store.
     offered = given(args, *_DESCRIPTIONS) | {"zero_based": data.zero_based}
