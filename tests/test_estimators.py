@@ -50,8 +50,8 @@ def test_rules_for_estimators(estimator, check):
     if isinstance(estimator, ReferenceNuSVC) and "weight_equivalence" in check.func.__name__:
         estimator = ReferenceNuSVC(nu=0.35)  # Those weighted data allow no nu above 6/17.
     if isinstance(estimator, ReferenceNuSVC) and "class_weight" in check.func.__name__:
-        with pytest.raises(AssertionError):  # NuSVC ignores class_weight too, and fails this.
-            check(estimator)
+        with pytest.warns(UserWarning, match="no effect"), pytest.raises(AssertionError):
+            check(estimator)  # NuSVC ignores class_weight too, and fails this.
         return
     check(estimator)
 
@@ -180,3 +180,10 @@ def test_a_pickle_of_many_classes_holds_the_rows_once():
     assert len(model.certificates_) == 28
     assert len(stored := pickle.dumps(model)) < 1.3 * X.nbytes
     assert all(solution.certified for solution in pickle.loads(stored).solutions_)
+
+
+def test_the_weights_of_a_sparse_fit_are_sparse():
+    X, y = classes()
+    ours, theirs = (it(kernel="linear", tol=1e-9) for it in (ReferenceSVC, svm.SVC))
+    ours, theirs = (it.fit(sp.csr_matrix(X), y).coef_ for it in (ours, theirs))
+    assert_allclose(ours.toarray(), theirs.toarray(), atol=1e-3)

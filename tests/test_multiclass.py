@@ -48,6 +48,7 @@ def test_pairs_and_votes_are_those_of_scikit_learn(library, options):
 def test_balanced_weights_come_exactly_from_the_whole_set():
     X, y, _ = four_classes()
     pair = MulticlassProblem(X, y, class_weight="balanced").parts[1]
+    assert (MulticlassProblem(X, y, C=3).C, MulticlassProblem(X, y).loss) == (3, "hinge")
     assert pair.problem.class_weight == {"a": Fraction(60, 40), "c": Fraction(60, 80)}
 
 

@@ -133,7 +133,7 @@ class ReferenceEstimator(BaseEstimator):
         check_is_fitted(self)
         if not isinstance(self._fitted.problem.kernel, Linear):
             raise AttributeError("coef_ is only available with a linear kernel.")
-        return read_only(self._sign * np.atleast_2d(self._fitted.w))
+        return read_only(self._table(self._sign * np.atleast_2d(self._fitted.w)))
 
 
 def iterations(stats: Stats) -> int:

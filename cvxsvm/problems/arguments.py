@@ -105,6 +105,8 @@ def named_kernel(name: Any, gamma: Any, degree: Any, coef0: Any) -> Kernel:
     name = read_option(name, "kernel", KERNEL_NAMES)
     if (name == "poly" and degree == 0) or (name == "rbf" and gamma == 0):
         return Constant(1.0)
+    if name == "poly" and gamma == 0:
+        return Constant(coef0**degree)
     if name == "poly":
         return Polynomial(degree, gamma, coef0)
     if name == "sigmoid":

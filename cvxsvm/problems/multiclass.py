@@ -97,8 +97,9 @@ class MulticlassProblem(OnRows):
         self._class_weight = tuple(class_weight.items()) if is_mapping else class_weight
         self._options = tuple(options.items())
         Frozen.__post_init__(self)
+        shared = self.parts[0].problem.arguments()  # Each part is validated here.
+        vars(self).update({name: it for name, it in shared.items() if not hasattr(self, name)})
         self._frozen = True
-        self.parts  # noqa: B018  Each part is validated now.
 
     @staticmethod
     def _bound(kernel: Kernel, X: Points, names: tuple[str, ...] | None = None) -> Gram:

@@ -87,7 +87,7 @@ def _accurate(given: Solution | Problem) -> Solution:
     if not isinstance(given, Solution):
         raise InvalidProblemError(
             "analyze_uniqueness takes a solution, a problem or a formulation, not "
-            f"{type(given).__name__}."
+            f"{type(given).__name__}. For several classes, give one of the `solutions`."
         )
     if not given.certificate.meets(TOL, F_TOL):
         with suppress(NotCertifiedError):
