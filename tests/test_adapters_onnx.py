@@ -120,6 +120,22 @@ def test_scores_that_the_graph_works_on_are_said_to_be_unjudged():
         assert sum("'probabilities'" in note for note in report.notes) == notes
 
 
+def test_a_linear_model_is_held_to_its_float32_scores():
+    X, y = classes(2)
+    model = LinearSVC(fit_intercept=False, **TIGHT).fit(X, y)
+    proto = onnx(model, X)
+    assert check_model(proto, X, y, C=1).ok
+    next(it for it in proto.graph.node[0].attribute if it.name == "coefficients").floats[0] += 7
+    with pytest.raises(InvalidProblemError, match="not each other's negatives"):
+        check_model(proto, X, y, C=1)
+    # The optimum is w = 1 and b = −2²⁴, which float32 holds. It does not hold the rows.
+    X, y = 2.0**24 + np.array([[-1.0], [1.0]]), [0, 1]
+    model.fit(X - 2**24, y)
+    model.coef_, model.intercept_ = np.ones((1, 1)), np.array([-(2.0**24)])
+    report = check_model(onnx(model, X), X, y, C=9, loss="hinge", intercept="free")
+    assert report.verdict == "low_precision"
+
+
 def test_the_command(run):
     onnx(SVC(C=0.7).fit(FILE_X, Y.astype(int).astype(str)), FILE_X, Path("model.onnx"))
     assert "Give -C as trained. It fits C = 0.7." in run("check two model.onnx", status=2)

@@ -80,9 +80,11 @@ def test_the_answer_is_the_function_that_opencv_predicts_with():
     assert not check_model(model, X, y)
 
 
-def test_the_sigmoid_is_at_best_stationary():
+def test_the_sigmoid_is_at_best_stationary(tmp_path):
     X, y = classes(2)
     assert check_model(opencv(X, y, "C_SVC", "SIGMOID", Gamma=0.1), X, y).verdict == "stationary"
+    report = check_model(opencv(X, y, "C_SVC", "SIGMOID", tmp_path / "model.xml", Gamma=0.1), X, y)
+    assert "a file does not show" in report.notes[0]
 
 
 def test_the_faults_in_the_manual_are_found():

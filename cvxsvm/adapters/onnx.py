@@ -196,17 +196,27 @@ def _linear_reading(model: OnnxModel, X: Points, training: Training) -> Reading:
     optional = defaults | ({"class_weight": None} if labels else {})
     options = training.unstored(subject, ["C"] if labels else ["C", "epsilon"], optional)
     options["sample_weight"] = weights = training.sample_weight
-    if not labels:
-        problem = SVRProblem(X, layouts.required(training.y), **options)
-        parts = layouts.single_part(problem, Answer(w=w, b=b))
-        return Reading(name="ONNX model", X=X, parts=parts, hints=(_LINEAR,))
-    if count == 2:  # The scores are −f and f, and the larger wins.
-        labels, w, b = labels[::-1], np.diff(w, axis=0) / 2, np.diff(b) / 2
+    if count == 2:  # The scores are −f and f.
+        if not np.array_equal(np.c_[w, b][0], -np.c_[w, b][1], equal_nan=True):
+            raise node.error("has two scores that are not each other's negatives.")
+        labels, w, b = labels[::-1], w[1:], b[1:]
     answers = [Answer(w=own, b=offset) for own, offset in zip(w, b, strict=True)]
-    parts = layouts.rest_parts(
-        X, training.y, labels, answers, balance_by=weights, place=f"{subject}: ", **options
+    if labels:
+        parts = layouts.rest_parts(
+            X, training.y, labels, answers, balance_by=weights, place=f"{subject}: ", **options
+        )
+    else:
+        problem = SVRProblem(X, layouts.required(training.y), **options)
+        parts = layouts.single_part(problem, answers[0])
+
+    def evaluate(rows: Indices) -> tuple[Any, None]:
+        """In float32, as a runtime does it."""
+        return X[rows].astype("f4") @ w.T.astype("f4") + b.astype("f4"), None
+
+    hints = (_LINEAR, _UNSTORED)
+    return Reading(
+        name="ONNX model", X=X, parts=parts, evaluate=evaluate, rounded=True, hints=hints
     )
-    return Reading(name="ONNX model", X=X, parts=parts, hints=(_LINEAR, _UNSTORED))
 
 
 def _recognises(model: Any) -> bool:

@@ -21,7 +21,7 @@ from cvxsvm.adapters.reading import Reading
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.io.model_file import ModelFile
 from cvxsvm.io.text import FileError, FilePath
-from cvxsvm.kernels import ChiSquared, Intersection, Kernel, Linear
+from cvxsvm.kernels import ChiSquared, Intersection, Kernel, Linear, Sigmoid
 from cvxsvm.problems.arguments import named_kernel
 
 _KINDS = dict(zip(("C_SVC", "NU_SVC", "ONE_CLASS", "EPS_SVR", "NU_SVR"), KINDS, strict=True))
@@ -35,6 +35,10 @@ _OPENING = re.compile(
 _CAP = (
     "OpenCV stops without a warning after {:,} iterations. If the model is unfinished, raise that "
     "with setTermCriteria."
+)
+_SIGMOID = (
+    "OpenCV's own sigmoid can be wrong for large arguments, which a file does not show. Pass the "
+    "loaded object to check_model to test its predictions too."
 )
 _NU_SVR = "OpenCV's NU_SVR is known to be wrong unless C = 1, in versions 4.14 and 5.1 at least."
 
@@ -166,6 +170,7 @@ def _read(given: Any, training: Training) -> Reading:
         for name, stored in model.settings.items()
         if options[name] != stored
     ]
+    notes += [_SIGMOID] * (given is model and isinstance(model.kernel, Sigmoid))
     # OpenCV trains on float32 alone, so these are the data that it had.
     X = layouts.with_width(as_points(training.X), model.vectors.shape[1], subject)
     X = as_points(_in_float32(X))
