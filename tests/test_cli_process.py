@@ -38,6 +38,16 @@ def test_help_and_usage_errors_load_no_numerical_library(arguments):
     assert "numpy" not in result.stderr
 
 
+def test_a_passing_check_of_dense_rows_loads_no_heavy_library(tmp_path):
+    (tmp_path / "data").write_text(PAIR)
+    (tmp_path / "answer").write_text('{"alpha": [0.5, 0.5], "b": 0}')
+    script = "import sys, cvxsvm.cli as c; assert c.main() == 0; print(*sys.modules)"
+    command = [sys.executable, "-c", script, "check", "data", "answer"]
+    loaded = subprocess.check_output(command, cwd=tmp_path, encoding="utf-8").split()
+    assert "cvxsvm.checking" in loaded
+    assert not {"cvxpy", "joblib", "scipy.sparse", "scipy.linalg", "scipy.optimize"} & {*loaded}
+
+
 PAST_THE_LIMITS = {
     "index": (lambda: b"1 1:1\n-1 2000000000:1\n", "line 2: feature index"),
     # Streams may be joined, so that over 10 GiB take no time to pack.

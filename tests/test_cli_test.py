@@ -166,6 +166,7 @@ def test_several_classes_go_out_and_come_back(run):
         (["--", "weights"], "name its interpreter"),
         (["--", "sh -c true"], "No shell"),
         (["--"], "COMMAND"),
+        (["false", "-h", "0"], "put -- before"),
         (["--timeout", "0", "--", "true"], "timeout"),
         (["--only", "two-row", "--", "true"], "Is it 'two-rows'"),
         (["--labels", "text", "--", "true"], "only numbers"),
@@ -210,6 +211,12 @@ def test_junit_holds_each_kind_of_outcome_and_keeps_text_as_text(run, capsys):
     }
     assert inside["wide"].get("message") == 'expected: <b> & "]]>"'
     assert inside["separable"].text.endswith(r"</error>\x1b[2J\x00")
+
+
+def test_a_run_that_does_not_finish_leaves_no_earlier_success(run):
+    run("test --only two-rows --junit out.xml --", *sh(RIGHT))
+    run("test --only two-rows --junit out.xml -- ./absent", status=2)
+    assert ElementTree.parse("out.xml").find(".//error").get("type") == "unfinished"
 
 
 def test_a_crash_is_shrunk_to_a_folder_that_repeats_it(run):

@@ -105,6 +105,17 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    words = with_option_files(argv)
+    # Without --, a solver's own -h would print our help and exit with 0, which says "passed".
+    if words[:1] == ["test"] and "--" not in words and words[1:] not in (["-h"], ["--help"]):
+        raise InvalidProblemError(
+            "put -- before the solver's command, as in: cvxsvm test -- ./solver. "
+            "See cvxsvm test --help."
+        )
+    return build_parser().parse_args(words)
+
+
 def _add_test(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("program", nargs="+", metavar="COMMAND", help="is run without a shell")
     _add_filters(parser, everything=False)

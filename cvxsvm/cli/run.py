@@ -11,7 +11,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TextIO
 
-from cvxsvm.cli.parser import build_parser, with_option_files
+from cvxsvm.cli.parser import parse
 from cvxsvm.errors import CvxSVMError, NotCertifiedError
 
 PASSED, REFUTED, BAD_INPUT, FAULT = 0, 1, 2, 3
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: Sequence[str]) -> int:
     try:
-        args = build_parser().parse_args(with_option_files(argv))
+        args = parse(argv)
     except SystemExit:  # After --help or --version, which may still be in the buffer.
         _show("")
         return PASSED

@@ -11,6 +11,17 @@ if TYPE_CHECKING:
 _FORBIDDEN = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
+UNFINISHED = """\
+<?xml version="1.0" encoding="utf-8"?>
+<testsuites>
+  <testsuite name="cvxsvm" tests="1" failures="0" errors="1" skipped="0">
+    <testcase classname="cvxsvm" name="run">
+      <error type="unfinished" message="The run did not finish. Its standard error says why." />
+    </testcase>
+  </testsuite>
+</testsuites>
+"""
+
 
 def as_junit(result: SuiteResult) -> str:
     """As in pytest, an expected failure is skipped, and an unexpected pass is a failure."""

@@ -65,6 +65,11 @@ class Program:
         _require_runnable(self.command[0])
 
     def __call__(self, problem: AnyProblem) -> Any:
+        """Run the command on one problem, and return its answer.
+
+        Args:
+            problem: One of the catalogue's, or any other that the files can state.
+        """
         case = case_of(problem)
         # The output goes to files: a pipe would be held open by a child that outlives the program.
         with (

@@ -19,13 +19,22 @@ from cvxsvm.cli.parser import filters_from, given
 from cvxsvm.io.dataset import counted
 from cvxsvm.kernels import Linear
 from cvxsvm.testing.cases import Case, case_of
-from cvxsvm.testing.export import export_apart, require_writable, texts_of, write_problem
+from cvxsvm.testing.export import (
+    export_apart,
+    require_writable,
+    texts_of,
+    write_in_new_folder,
+    write_problem,
+)
+from cvxsvm.testing.junit import UNFINISHED
 from cvxsvm.testing.shrinking import shrunk
 
 _MOST_LINES_SHOWN, _LONGEST_LINE_SHOWN = 20, 80  # Beyond these, a file is not read by eye.
 
 
 def run(args: Namespace) -> Outcome:
+    if args.junit is not None:  # Or a run that is cut short would leave an earlier run's success.
+        write_in_new_folder(Path(args.junit), UNFINISHED)
     program = testing.Program(args.program, **given(args, "timeout"))
     problems = testing.catalogue(**filters_from(args))
     for problem in problems.values():
