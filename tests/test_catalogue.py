@@ -139,6 +139,12 @@ def test_each_default_kernel_has_the_demanding_problems(kernel):
     assert 0.2 < c < d - 0.03
 
 
+def test_the_filter_on_labels_leaves_out_only_two_class_problems():
+    chosen = testing.catalogue(labels="numbers", multiclass=True, models=["svc", "svr"])
+    assert {"labels-0-1", "three-classes", "svr-linear"} <= chosen.keys()
+    assert "overlap-linear" not in chosen
+
+
 def test_other_forms_of_data_come_only_when_asked_for():
     for problem in testing.catalogue(everything=True).values():
         assert isinstance(problem, cvxsvm.Problem)

@@ -65,12 +65,14 @@ class Case:
         return getattr(self.problem, "scheme", None)
 
     @property
-    def labels(self) -> str:
-        """One of `LABELS`. Only two numbers other than ±1 count as "numbers"."""
-        classes = getattr(self.problem, "classes", np.array([-1, 1]))
+    def labels(self) -> str | None:
+        """One of `LABELS`. None if there are no classes, or too many numbers to be signs."""
+        classes = getattr(self.problem, "classes", np.empty(0))
         if classes.dtype.kind not in "biuf":
             return "text"
-        return "signs" if classes.size > 2 or classes.tolist() == [-1, 1] else "numbers"
+        if classes.size != 2:
+            return None
+        return "signs" if classes.tolist() == [-1, 1] else "numbers"
 
 
 @cache

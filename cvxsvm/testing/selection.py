@@ -47,7 +47,7 @@ def catalogue(
         everything: True opens each of the filters above that is not given. It leaves the next
             three alone, since they change the types that a solver is handed.
         sparse: True adds problems whose X is a SciPy CSR array.
-        labels: Any of "signs" (−1 and +1, the default), "numbers" and "text".
+        labels: Of two classes: any of "signs" (−1 and +1, the default), "numbers" and "text".
         multiclass: Adds a `MulticlassProblem`'s schemes: any of "one-vs-one" and "one-vs-rest".
             True stands for "one-vs-one".
         exclude: Names to leave out.
@@ -80,7 +80,7 @@ def catalogue(
         and (hard_margin or not case.part.form.hard)
         and (stress or not case.stress)
         and (sparse or not sp.issparse(problem.X))
-        and case.labels in labels
+        and (case.labels is None or case.labels in labels)
         and case.scheme in schemes
         and case.name not in exclude
     ]
