@@ -204,3 +204,33 @@ def test_a_black_box_can_pass_by_the_backward_half():
     report = check(problem, Answer(decision=rows @ [1, 0.01 * 0.99]))
     assert report.f_error > 0.015
     assert report.ok
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("kernel", ["rbf", "linear", "precomputed"])
+def test_decision_values_are_tested_at_rows_of_weight_0(name, kernel):
+    library, kind, (_, *labels), options = MODELS[name]
+    weights, rows = 1.0 * (np.arange(60) < 50), X + 1.5
+    if kernel == "precomputed":
+        rows = rows @ rows.T + np.eye(60)
+    problem = kind(rows, *labels, kernel=kernel, gamma=0.5, sample_weight=weights, **options)
+    seen = rows[:, :50] if kernel == "precomputed" else rows
+    model = library(kernel=kernel, gamma=0.5, **options).fit(seen[:50], *(it[:50] for it in labels))
+    f = model.predict(seen) if "svr" in name else model.decision_function(seen)
+    for given in ({}, parts(model)):
+        assert check(problem, Answer(**given, decision=f)).ok
+        junk = Answer(**given, decision=np.where(weights, f, -f))
+        assert codes(check(problem, junk)) == ["wrong_prediction"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('{"w": [1], "b": 0, "decision": null}', "is null"),
+        ('{"pairs": [{"classes": [1, 2], "w": [1]}], "decision": [[1]]}', "would go untested"),
+    ],
+)
+def test_decision_values_are_not_lost_in_json(text, words, tmp_path):
+    (path := tmp_path / "a.json").write_text(text)
+    with pytest.raises(io.FileError, match=words):
+        io.read_answer(path)

@@ -131,6 +131,9 @@ def test_a_black_box_of_several_classes_is_judged_pair_by_pair(monkeypatch):
     report = check(problem, Answer(decision=f))
     assert [part.name for part in report.parts if not part.ok] == ["class 'b' against 'd'"]
     assert report.worst_rows[0][0] == row
+    f[row, 4] -= 0.2
+    f[y == "d", 0] *= -100  # Where the pair (a, b) votes on another class.
+    assert check(problem, Answer(decision=f)).causes[0].code == "wrong_prediction"
 
 
 def test_a_pair_is_tested_where_it_votes_on_other_classes():

@@ -61,23 +61,42 @@ class BlackBox(Evaluation):
 
     @cached_property
     def measures(self) -> tuple[Measure, ...]:
-        if worst(self.forward) != "pass" and (fitted := self._fitted()):
-            held = Evaluation(self.problem, fitted, self.marks, outputs=(self.answer.decision,))
-            if worst(held.backward) == "pass":
-                return held.backward
-        return self.forward
+        return self._by_multipliers.backward if self._by_multipliers else self.forward
+
+    @property
+    def model(self) -> Model | None:
+        """The one against which it was judged."""
+        return self._by_multipliers.own if self._by_multipliers else self.optimum
+
+    @cached_property
+    def _by_multipliers(self) -> Evaluation | None:
+        """Multipliers that meet the backward half, if that half is needed."""
+        if worst(self.forward) == "pass" or self.forward[0].value == np.inf:
+            return None
+        form, best, rows = self.form, self.optimum, self.form.rows
+        assert best is not None
+        choices = [best.point.t]
+        # Where the objective is all but flat in ρ or ε, a right answer may have quite another.
+        if self.problem.divides:
+            choices.append(-np.std(best.g[rows]) / np.std(self.f[rows]))
+        elif form.rhs.size == 2:
+            choices.append(guesses.tube(form, 0.0, self.f[rows]))
+        for t in filter(np.isfinite, choices):
+            if fitted := self._fitted(best, t):
+                held = Evaluation(self.problem, fitted, self.marks, outputs=(self.answer.decision,))
+                if worst(held.backward) == "pass":
+                    return held
+        return None
 
     @property
     def optimal_f(self) -> Vector:
         assert self.optimum is not None
         return self.optimum.f / self.optimum.point.divisor - self.form.baseline
 
-    def _fitted(self) -> Answer | None:
+    def _fitted(self, best: Model, t: float) -> Answer | None:
         """A residual's sign fixes its multiplier. Those on the margin are fitted to f."""
-        form, best = self.form, self.optimum
-        if best is None or self.forward[0].value == np.inf:
-            return None
-        f, t, n = self.f * best.point.divisor, best.point.t, form.gram.size
+        form, n = self.form, self.form.gram.size
+        f = self.f * (-t if self.problem.divides else 1.0)
         residuals = form.targets - t - form.signs * f[form.rows]
         room = self.marks.kkt_tol * backward_unit(natural_unit(best), spread_of_f(best))
         if form.loss.smooth:

@@ -8,16 +8,14 @@ from functools import cache
 import numpy as np
 import scipy
 
-from cvxsvm._util.arrays import Vector
 from cvxsvm.checking import other_kernels, other_settings, wording
 from cvxsvm.checking.black_box import BlackBox
 from cvxsvm.checking.diagnosis import DECISIVE, hopeless
 from cvxsvm.checking.evaluation import miss, reference_for
 from cvxsvm.checking.hypothesis import LEAST_CHANGE, Hypothesis, optimal_for, roundings, suppose
-from cvxsvm.checking.marks import Marks
 from cvxsvm.checking.report import Cause, Report, worst
 from cvxsvm.errors import CvxSVMError
-from cvxsvm.problems import Answer, Problem
+from cvxsvm.problems import Answer
 
 _MOST_ROWS = 2000  # Of a problem whose neighbours are solved. That can take fifty solves.
 _OCTAVES = 1, 2, 4, 7, 10  # A parameter is sought so far from the stated one, while f comes nearer.
@@ -28,8 +26,8 @@ _BLIND = (
 )
 
 
-def check_black_box(problem: Problem, decision: Vector, marks: Marks) -> Report:
-    case = BlackBox(problem, Answer(decision=decision), marks)
+def report_on(case: BlackBox) -> Report:
+    problem, decision = case.problem, case.answer.decision
     verdict = worst(case.measures)
     report = Report(verdict=verdict, subject=problem.title(), measures=case.measures)
     if case.optimum is not None:

@@ -53,13 +53,16 @@ def claim_of(formulation: Formulation, answer: Any, strict: bool, gap: bool = Fa
             f"in the order of the classes. {len(answers)} were given."
         )
     decision = _decision(formulation, answers)
+    notes = ["decision was not tested at the rows of weight 0."] * (
+        decision is not None and len(decision) < formulation.gram.size
+    )
     if all([*it.parts()] == ["decision"] for it in answers) and not gap:
-        return Claim(None, None, ("Only f at the training rows was tested.",), decision)
+        return Claim(None, None, ("Only f at the training rows was tested.", *notes), decision)
     try:
         columns, untested = zip(*(_weights(formulation, it) for it in answers), strict=True)
     except InvalidProblemError as error:
         raise Claim.Malformed(str(error)) from None
-    notes = [f"The answer's {name} was not tested." for name in dict.fromkeys(sum(untested, ()))]
+    notes += [f"The answer's {name} was not tested." for name in dict.fromkeys(sum(untested, ()))]
     b = None if any(it.b is None for it in answers) else np.array([it.b for it in answers])
     if not (np.abs(np.append(columns, 0.0 if b is None else b)) <= LARGEST).all():
         raise Claim.Malformed("The answer holds NaN, or a number that is infinite or nearly so.")

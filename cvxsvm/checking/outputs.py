@@ -3,21 +3,21 @@
 Each is one more account of f, and must meet the same half of the rule as the coefficients do.
 """
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from cvxsvm._util import sparse as sp
-from cvxsvm._util.arrays import Vector, dense
+from cvxsvm._util.arrays import Indices, Points, Vector, dense
 from cvxsvm.certificate.evaluation import Function
 from cvxsvm.checking import wording
+from cvxsvm.checking.black_box import BlackBox
 from cvxsvm.checking.evaluation import Evaluation
-from cvxsvm.checking.marks import Marks, natural_unit, spread_of_f
+from cvxsvm.checking.marks import W_FACTOR, natural_unit, spread_of_f
 from cvxsvm.checking.report import VERDICTS, Cause, Report, worst
 from cvxsvm.kernels import Precomputed
 from cvxsvm.kernels.tiles import TILE
-from cvxsvm.problems import Answer, MulticlassProblem, SubProblem
+from cvxsvm.problems import Answer, MulticlassProblem, Problem
 
 LARGEST = 1e150  # The square of anything larger overflows.
 _PATTERN = 1e-2  # Of an error. What is left once its sign or its constant is mended may be this.
@@ -137,46 +137,68 @@ def _disagreement(case: Evaluation, decision: Vector, by_vectors: Vector | None)
     return wrong_prediction(decision, described, np.unique(case.form.rows))
 
 
-def wrong_prediction(decision: Vector, f: Vector, rows: Any) -> Cause:
-    """`f` is what the coefficients describe. Only `rows` count."""
+def wrong_prediction(
+    decision: Vector,
+    f: Vector,
+    rows: Indices,
+    source: str = "its coefficients give",
+    *,
+    patterns: bool = True,
+) -> Cause:
+    """`f` is what `source` gives. Only `rows` count."""
     errors = (decision - f)[rows]
     row, small = rows[np.abs(errors).argmax()], _PATTERN * np.abs(errors).max()
     sentence = (
-        f"At row {row} the answer's decision value is {decision[row]:.8g}, but its coefficients "
-        f"give {f[row]:.8g}."
+        f"At row {row} the answer's decision value is {decision[row]:.8g}, but {source} "
+        f"{f[row]:.8g}."
     )
-    if np.abs(decision + f)[rows].max() <= small:
+    if not patterns:
+        sentence += " That row has no constraint here, but the model still predicts there."
+    elif np.abs(decision + f)[rows].max() <= small:
         sentence += " The sign is reversed at every row."
     elif np.ptp(errors) <= small:
         sentence += " The difference is the same at every row, so it lies in the intercept."
     return Cause("wrong_prediction", sentence)
 
 
-@np.errstate(all="ignore")
-def at_other_rows(
-    problem: MulticlassProblem,
-    part: SubProblem,
-    whole: Answer,
-    own: Answer,
-    report: Report,
-    marks: Marks,
-) -> Report:
-    """A pair votes at the rows of other classes too. Its decision there must be its own f."""
-    decision, n = whole.decision, problem.y.size
-    if decision is None or decision.size != n or part.rows.size == n or report.verdict == "fail":
-        return report
-    if fault := unusable(Answer(decision=decision), n):
-        return report.failed(Cause("infeasible", fault))
-    if not own.has_model:
-        note = "Each pair's decision was tested at the rows of its own two classes."
-        return replace(report, notes=(*report.notes, note))
-    answer = replace(own.by_number(part.problem), decision=None)
-    case = with_intercept_of(own.decision, Evaluation(part.problem, answer, marks))
-    Z = problem.X[:, part.rows] if isinstance(problem.kernel, Precomputed) else problem.X
-    g = Function(case.form.gram, case.point.coef, case.point.w).at(Z)
-    f, growth = (g.mid + case.own.point.b) / case.divisor, natural_unit(case.own) / case.divisor
-    errors = (np.abs(decision - f) - g.radius / case.divisor) / np.fmax(1, np.abs(f) / growth)
-    rows = np.setdiff1d(np.arange(n), part.rows)
-    if errors[rows].max() <= _mark(case):
-        return report
-    return report.failed(wrong_prediction(decision, f, rows))
+@dataclass(frozen=True, eq=False)
+class OtherRows:
+    """Decision values at rows that have no constraint: those of weight 0, or of other classes."""
+
+    whole: Problem | MulticlassProblem
+    own: Indices  # Its rows that are the judged problem's.
+    decision: Vector  # At each of its rows.
+
+    def fault(self, case: Evaluation) -> Cause | None:
+        """They must be the answer's own f. A black box's must be the optimal f, but for what the
+        backward mark on w allows at that distance from the training rows."""
+        kept = self.own[np.unique(case.form.rows)]
+        if not (rows := np.setdiff1d(np.arange(self.decision.size), kept)).size:
+            return None
+        alone, Z = isinstance(case, BlackBox), self.whole.X[rows]
+        model = case.model if isinstance(case, BlackBox) else case.own
+        assert model is not None
+        is_matrix = isinstance(kernel := self.whole.kernel, Precomputed)
+        Z, point = Z[:, self.own] if is_matrix else Z, model.point
+        g = Function(case.form.gram, point.coef, point.w).at(Z) + point.b
+        f = np.zeros(self.decision.size)
+        f[rows] = g.mid / point.divisor - case.problem.baseline(Z).mid
+        growth = np.fmax(1, np.abs(f[rows]) * point.divisor / (natural_unit(model) or np.inf))
+        mark = case.marks.f_tol * case.unit / point.divisor if alone else _mark(case)
+        room = mark * (1 if case.form.regression else growth) + g.radius / point.divisor
+        if alone:
+            squares = self.whole.X.diagonal()[rows] if is_matrix else kernel.diagonal(Z)
+            in_w = W_FACTOR * case.marks.kkt_tol * case.w_size / point.divisor
+            room += in_w * _distances(case, Z, squares)
+        if not (wrong := rows[~(np.abs(self.decision - f)[rows] <= room)]).size:
+            return None
+        source = "an optimal model gives" if alone else "its coefficients give"
+        return wrong_prediction(self.decision, f, wrong, source, patterns=False)
+
+
+def _distances(case: Evaluation, Z: Points, squares: Vector) -> Vector:
+    """In feature space, from each point to the nearest of some training rows."""
+    gram, rows = case.form.gram, np.unique(case.form.rows)
+    rows = rows[:: 1 + rows.size // TILE]
+    own = gram.as_given(gram.X[rows], rows).diagonal()
+    return np.sqrt(np.maximum(squares + (own - 2 * gram.as_given(Z, rows)).min(axis=1), 0.0))

@@ -9,13 +9,13 @@ import numpy as np
 from cvxsvm._util.workers import as_finished
 from cvxsvm.certificate import Certificate, certify
 from cvxsvm.checking import wording
-from cvxsvm.checking.black_box import too_little
-from cvxsvm.checking.black_box_report import check_black_box
+from cvxsvm.checking.black_box import BlackBox, too_little
+from cvxsvm.checking.black_box_report import report_on
 from cvxsvm.checking.diagnosis import diagnose, misnumbered
 from cvxsvm.checking.evaluation import Evaluation
 from cvxsvm.checking.lost_digits import FLOAT32_KERNEL, right_in_float32
 from cvxsvm.checking.marks import Marks
-from cvxsvm.checking.outputs import at_other_rows, held_to_outputs, unusable, with_intercept_of
+from cvxsvm.checking.outputs import OtherRows, held_to_outputs, unusable, with_intercept_of
 from cvxsvm.checking.report import Cause, Report, worst
 from cvxsvm.errors import InvalidProblemError
 from cvxsvm.problems import Answer, MulticlassProblem, Problem, as_answer, as_problem
@@ -56,15 +56,15 @@ def check(
     marks = Marks.of(kkt_tol, f_tol, gap_tol, strict)
     if isinstance(problem, MulticlassProblem):
         return _check_parts(problem, answer, marks, n_jobs)
-    return _check(problem, answer, marks)
+    return _check(marks, problem, answer)
 
 
 def check_each(
-    claims: Sequence[tuple[Any, Any]], marks: Marks, n_jobs: int | None = None
+    claims: Sequence[tuple[Any, ...]], marks: Marks, n_jobs: int | None = None
 ) -> list[Report]:
     """A report for each (problem, answer). The reports share the rows of their problems."""
     reports = {}
-    for k, report in as_finished(_check, [(*it, marks) for it in claims], n_jobs):
+    for k, report in as_finished(_check, [(marks, *it) for it in claims], n_jobs):
         if report.certificate is not None and isinstance(problem := claims[k][0], Problem):
             share_again(report.certificate.pair.form.gram, problem.form.gram)
         reports[k] = report
@@ -77,19 +77,21 @@ def _check_parts(
     reports, claims = {}, {}
     answers = dict(zip(problem.parts, whole_answers(problem, given), strict=True))
     for part, answer in answers.items():
+        f = answer.decision
+        at_all_rows = f is not None and f.shape == problem.y.shape
+        others = OtherRows(problem, part.rows, f) if at_all_rows else None
         try:
-            claims[part] = part.problem, in_own_rows(problem, part, answer)
+            claims[part] = part.problem, in_own_rows(problem, part, answer), others
         except InvalidProblemError as error:
             reports[part] = _refused(part.problem, str(error))
     for part, report in zip(claims, check_each([*claims.values()], marks, n_jobs), strict=True):
         in_whole = tuple((int(part.rows[row]), text) for row, text in report.worst_rows)
-        reports[part] = at_other_rows(problem, part, answers[part], claims[part][1], report, marks)
-        reports[part] = replace(reports[part], worst_rows=in_whole)
+        reports[part] = replace(report, worst_rows=in_whole)
     return Report.combine({part.name: reports[part] for part in problem.parts}, problem.title())
 
 
 @np.errstate(all="ignore")  # A wild answer may overflow; its measures then fail.
-def _check(problem: Any, given: Any, marks: Marks) -> Report:
+def _check(marks: Marks, problem: Any, given: Any, others: OtherRows | None = None) -> Report:
     if getattr(problem, "changed", False):
         from cvxsvm.checking.changed import check_changed  # Only now: it imports CVXPY.
 
@@ -101,18 +103,23 @@ def _check(problem: Any, given: Any, marks: Marks) -> Report:
     if fault := unusable(given, problem.form.gram.size):
         return _refused(problem, fault)
     if given.decision is not None and not given.has_model:
-        fault = too_little(problem, given, marks)
-        return (
-            _refused(problem, fault) if fault else check_black_box(problem, given.decision, marks)
-        )
-    try:
-        case = Evaluation(problem, replace(given.by_number(problem), decision=None), marks)
-    except InvalidProblemError as error:
-        return _refused(problem, str(error))
-    if fault := _malformed(case, given):
-        return _refused(problem, fault, misnumbered(case))
-    case = with_intercept_of(given.decision, case)
-    return held_to_outputs(case, given, _judged(case))
+        if fault := too_little(problem, given, marks):
+            return _refused(problem, fault)
+        case: Evaluation = (box := BlackBox(problem, given, marks))
+        report = report_on(box)
+    else:
+        try:
+            case = Evaluation(problem, replace(given.by_number(problem), decision=None), marks)
+        except InvalidProblemError as error:
+            return _refused(problem, str(error))
+        if fault := _malformed(case, given):
+            return _refused(problem, fault, misnumbered(case))
+        case = with_intercept_of(given.decision, case)
+        report = held_to_outputs(case, given, _judged(case))
+    if given.decision is None or report.verdict == "fail":
+        return report
+    others = others or OtherRows(problem, np.arange(given.decision.size), given.decision)
+    return report.failed(cause) if (cause := others.fault(case)) else report
 
 
 def _refused(problem: Problem, fault: str, causes: tuple[Cause, ...] = ()) -> Report:

@@ -81,6 +81,12 @@ def parse_answers(path: FilePath, text: str) -> Answer | dict[Any, Answer]:
     if not (groups := [it for it in ("pairs", "against_rest") if it in document]):
         return answer_in(path, document)
     answers = {}
+    # A solution of ours sums up its parts in "b" and "support".
+    summary = ("b", "support") * ("certified" in document)
+    for key in document:
+        if _MISNAMED.get(key.lower().strip("_ ")) and key not in summary:
+            cause = f'{quoted(key)} would go untested beside "{groups[0]}". Give each part its own.'
+            raise FileError(path, cause)
     for group in groups:
         entries: Any = document[group]
         for entry in entries if isinstance(entries, list) and entries else [{}]:
@@ -154,11 +160,11 @@ def answer_in(path: FilePath, document: dict[str, Any]) -> Answer:
 def _require_b_tested(path: FilePath, document: dict[str, Any]) -> None:
     """b may be left out, but not lost: as a null, or under a name that is not known."""
     # A solution of ours has null for the parts that its model lacks.
-    numbers = ("b",) if "certificate" in document else ("b", "rho", "epsilon")
+    numbers = ("b",) if "certificate" in document else ("b", "rho", "epsilon", "decision")
     for key in numbers:
         if key in document and document[key] is None:
             cause = f'"{key}" is null, which is how many programs write NaN.'
-            raise FileError(path, f"{cause} Give a number, or leave the key out.")
+            raise FileError(path, f"{cause} Give its value, or leave the key out.")
     if "b" not in document and document.get("decision") is None:  # Which holds b too.
         for key, value in document.items():
             match value:
