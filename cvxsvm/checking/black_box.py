@@ -16,7 +16,7 @@ from cvxsvm.checking.evaluation import F_ERROR, Evaluation
 from cvxsvm.checking.marks import Marks, backward_unit, natural_unit, spread_of_f
 from cvxsvm.checking.model import Model, values
 from cvxsvm.checking.report import Measure, worst
-from cvxsvm.problems import Answer, Point, Problem
+from cvxsvm.problems import QP, Answer, Point, Problem
 
 _MOST_FITTING_WORK = 1e10  # Operations, a few seconds.
 
@@ -95,7 +95,7 @@ class BlackBox(Evaluation):
 
     def _fitted(self, best: Model, t: float) -> Answer | None:
         """A residual's sign fixes its multiplier. Those on the margin are fitted to f."""
-        form, n = self.form, self.form.gram.size
+        form, rows = self.form, np.unique(self.form.rows)
         f = self.f * (-t if self.problem.divides else 1.0)
         residuals = form.targets - t - form.signs * f[form.rows]
         room = self.marks.kkt_tol * backward_unit(natural_unit(best), spread_of_f(best))
@@ -105,13 +105,13 @@ class BlackBox(Evaluation):
         else:
             near = np.flatnonzero(np.abs(residuals) <= room)
             a = np.where((residuals > room) & (not form.hard), form.C, 0.0)
-        if n * near.size**2 > _MOST_FITTING_WORK:
+        if rows.size * near.size**2 > _MOST_FITTING_WORK:
             return None
         sigma, free = form.intercept_scaling**2, form.rhs.size > 0
         if near.size:
             coef = form.coefficients(a)
-            K = (form.gram.block(np.arange(n), form.rows[near]) + sigma) * form.signs[near]
-            missing = f - values(form, coef, None) - sigma * coef.sum()
+            K = (form.gram.block(rows, form.rows[near]) + sigma) * form.signs[near]
+            missing = (f - values(form, coef, None))[rows] - sigma * coef.sum()
             K, missing = K - free * K.mean(axis=0), missing - free * missing.mean()
             weight = np.linalg.norm(K) or 1.0
             system = np.vstack([K, weight * form.A[:, near]])
@@ -119,7 +119,12 @@ class BlackBox(Evaluation):
             if not np.isfinite(target).all():
                 return None
             bounds = -a[near], form.U[near] - a[near]
-            a[near] += scipy.optimize.lsq_linear(system, target, bounds, method="bvls").x
+            step = scipy.optimize.lsq_linear(system, target, bounds, method="bvls").x
+            # These rows alone make up what the equalities still lack.
+            rhs = form.rhs - form.A @ a + form.A[:, near] @ a[near]
+            signs, targets, C = form.signs[near], form.targets[near], form.C[near]
+            margin = QP(signs=signs, targets=targets, C=C, rhs=rhs, loss=form.loss)
+            a[near] = guesses.nearly_feasible(margin, a[near] + step)
         coef = form.coefficients(guesses.nearly_feasible(form, a))
-        b = np.median(f - values(form, coef, None)) if free else sigma * coef.sum()
+        b = np.median((f - values(form, coef, None))[rows]) if free else sigma * coef.sum()
         return Answer(**self.problem.from_point(Point(coef, None, b, t)))
