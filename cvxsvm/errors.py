@@ -22,9 +22,12 @@ class MissingExtraError(CvxSVMError, ImportError):
 class InfeasibleError(CvxSVMError):
     """No point satisfies the constraints.
 
-    For a hard margin, `witness` is a point common to the convex hulls of both classes, and
-    `weights` has the share of each row in it. For a changed problem, `proved` is False if only
-    floats say so.
+    For a changed problem, `proved` is False if only floats say so.
+
+    Args:
+        message: what could not be satisfied.
+        witness: for a hard margin, a point common to the convex hulls of both classes.
+        weights: the share of each row in that point.
     """
 
     proved = True
@@ -36,7 +39,12 @@ class InfeasibleError(CvxSVMError):
 
 
 class NotCertifiedError(CvxSVMError):
-    """The gap asked for was not reached. `solution` is the best answer found."""
+    """The accuracy that was asked for could not be proved.
+
+    Args:
+        message: what was proved, and what stopped the solve.
+        solution: the best answer found, if there is one.
+    """
 
     path: Any = None  # From `solve_path`: the solutions found before this one.
 

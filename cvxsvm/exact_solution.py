@@ -111,6 +111,11 @@ class ExactSolution(Reportable):
         return answer_of(self.problem, z, offsets, bits=_ANY_BITS, tol=0.0, f_tol=0.0)
 
     def decision_function(self, X: Any) -> tuple[Fraction, ...]:
+        """f at each row of X, as exact fractions.
+
+        Args:
+            X: the points, one a row, with the columns of the training rows.
+        """
         if self.problem.divides and self.rho == 0:
             raise InvalidProblemError("This ν-SVC has ρ = 0, and so no classifier. Raise nu.")
         gram, point = self.problem.form.gram, self.problem.to_point(self.answer.exact)  # type: ignore[arg-type]
@@ -162,6 +167,9 @@ def solve_exact(problem: Problem) -> ExactSolution:
     """Solve in rational arithmetic, for a linear, polynomial or precomputed kernel.
 
     Every float in the problem means the fraction it is: 0.1 is 3602879701896397/2⁵⁵.
+
+    Args:
+        problem: a problem, such as an `SVCProblem`.
     """
     form = as_problem(problem).form
     _require_within_limits(form)

@@ -82,6 +82,13 @@ def solve_path(
     """Solve at each C, with warm starts. The problem's own C is not used.
 
     If a point cannot be certified, the error's `path` holds the solutions at the smaller values.
+
+    Args:
+        problem: a problem that has a C.
+        Cs: the values of C, in any order. The result keeps that order.
+        tol: the relative accuracy to prove of each optimal value, as in `solve`.
+        f_tol: the relative accuracy to prove of f and w, or None, as in `solve`.
+        progress: whether to show a progress bar. None shows one on a terminal.
     """
     if "C" not in as_problem(problem).arguments():
         raise InvalidProblemError(f"A {problem.name} has no C. To vary nu, use solve_many.")

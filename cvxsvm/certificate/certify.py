@@ -27,7 +27,12 @@ _LEAST_SCALE = 1e-250  # Keeps the relative gap of an optimum of 0 a number.
 
 @np.errstate(all="ignore")  # A wild answer may overflow; its bounds then come out infinite.
 def certify(problem: Problem, answer: HasAnswer) -> Certificate:
-    """Bound the optimum of `problem` from both sides with `answer`, however wrong that is."""
+    """Bound the optimum of `problem` from both sides with `answer`, however wrong that is.
+
+    Args:
+        problem: a problem, such as an `SVCProblem`.
+        answer: an `Answer` to it from any solver, or a `Solution`.
+    """
     form, answer = as_problem(problem).form, as_answer(answer)
     point, fractions = problem.to_point(answer), exact_point(problem, answer)
     pair = (fractions and evaluate_precisely(form, fractions, answer)) or evaluate(form, point)
@@ -159,13 +164,22 @@ class Certificate(Reportable, Frozen):
         return self.gap_bound == 0 and self.pair.w_square.upper == 0
 
     def meets(self, tol: float, f_tol: float | None = None) -> bool:
-        """Whether upper − lower ≤ tol·|optimum| is proved; and with `f_tol`, that f and w are
-        within that share of the spread of f, and of ‖w‖."""
+        """Whether the optimum is proved to `tol`, and f and w to `f_tol`.
+
+        Args:
+            tol: the share of |optimum| that upper − lower may be.
+            f_tol: the share of f's spread, and of ‖w‖, that their errors may be. None tests
+                neither.
+        """
         return self.misses(tol, f_tol).keys() <= self.absolute.keys()
 
     @np.errstate(all="ignore")
     def misses(self, tol: float, f_tol: float | None) -> dict[str, float]:
-        """The quantities that are not proved to their tolerance, each with its relative bound."""
+        """The quantities that are not proved to their tolerance, each with its relative bound.
+
+        Args:
+            tol, f_tol: as in `meets`.
+        """
         width = self.upper - self.lower if self.gap_bound < np.inf else np.inf
         found = {"the optimum": (width, max(self.lower, -self.upper), tol)}
         if f_tol is not None:

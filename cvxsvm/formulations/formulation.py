@@ -85,7 +85,11 @@ class Formulation(Reportable):
         return (*self.added_constraints, *self.penalties, *dict(self.replaced).values())
 
     def in_full(self, tree: Any) -> Any:
-        """An expression or a constraint, as it stands in `cvxpy_problem`."""
+        """An expression or a constraint, as it stands in `cvxpy_problem`.
+
+        Args:
+            tree: a CVXPY expression or constraint in this formulation's variables.
+        """
         return tree
 
     @property
@@ -99,7 +103,11 @@ class Formulation(Reportable):
 
     @abstractmethod
     def design(self, Z: Points) -> Points:
-        """The matrix that they are multiplied by, at points that have been checked."""
+        """The matrix that `weights` are multiplied by to give f, but for its intercept.
+
+        Args:
+            Z: points that the problem's `new_points` has checked.
+        """
 
     @property
     def rows(self) -> np.ndarray:
@@ -118,7 +126,11 @@ class Formulation(Reportable):
         return values - baseline if np.any(baseline := self.problem.baseline(Z).mid) else values
 
     def subject_to(self, *constraints: cp.Constraint) -> Self:
-        """A copy with further constraints. It shares this one's variables."""
+        """A copy with further constraints. It shares this one's variables.
+
+        Args:
+            *constraints: convex CVXPY constraints, on this formulation's variables or your own.
+        """
         for constraint in constraints:
             if not isinstance(constraint, cp.Constraint):
                 raise InvalidProblemError(
@@ -135,17 +147,28 @@ class Formulation(Reportable):
         return replace(self, added_constraints=tuple(distinct.values()), name="")
 
     def plus(self, penalty: cp.Expression) -> Self:
-        """A copy with a convex penalty: added to the primal, or taken off the maximised dual."""
+        """A copy with a convex penalty: added to the primal, or taken off the maximised dual.
+
+        Args:
+            penalty: a convex scalar CVXPY expression in this formulation's variables, or a number.
+        """
         return replace(self, penalties=(*self.penalties, self._term(penalty, "plus")), name="")
 
     def with_penalty(self, term: cp.Expression | float) -> Self:
-        """A copy of a primal with this convex term in place of ½‖w‖²."""
+        """A copy of a primal with this convex term in place of ½‖w‖².
+
+        Args:
+            term: a convex scalar CVXPY expression in this formulation's variables, or a number.
+        """
         return self._with("penalty", term)
 
     def with_loss(self, term: cp.Expression | float) -> Self:
         """A copy of a primal with this convex term in place of the loss Σ Cᵢξᵢ.
 
         The term includes C and any weights. The constraints on ξ stay as they are.
+
+        Args:
+            term: a convex scalar CVXPY expression in this formulation's variables, or a number.
         """
         return self._with("loss", term)
 
@@ -260,7 +283,11 @@ class Primal(Formulation):
         return self.statement.variables.get("t", cp.Constant(self.problem.form.epsilon))
 
     def decision(self, X: Any) -> cp.Expression:
-        """f at each row of X, as an expression in w and b."""
+        """f at each row of X, as an expression in w and b.
+
+        Args:
+            X: the points, one a row, with the columns of the training rows.
+        """
         Z = self.problem.new_points(X)
         b = cp.outer(np.ones(Z.shape[0]), self.b) if self.b.ndim else self.b
         return self._less_baseline(Features(self.feature_map.at(Z), Z) @ self.w + b, Z)
@@ -299,6 +326,9 @@ class Dual(Formulation):
         """Σ coefᵢ k(xᵢ, x) at each row of X, plus a penalised intercept.
 
         A free intercept is left out: in the dual it is a multiplier, not a function of α.
+
+        Args:
+            X: the points, one a row, with the columns of the training rows.
         """
         form, Z = self.problem.form, self.problem.new_points(X)
         matrix = without_noise(self.design(Z) + form.intercept_scaling**2 * form.signs)
@@ -321,7 +351,11 @@ class Dual(Formulation):
 
 
 def primal(problem: Problem) -> Primal:
-    """The primal, in w, b and ξ. A kernel without a finite feature map uses a factor of K."""
+    """The primal, in w, b and ξ. A kernel without a finite feature map uses a factor of K.
+
+    Args:
+        problem: a problem, such as an `SVCProblem`.
+    """
     form = as_problem(problem).form
     feature_map = FeatureMap.of(form.gram)
     statement = state_primal(form, feature_map.features[form.rows], form.intercept_scaling)
@@ -329,7 +363,11 @@ def primal(problem: Problem) -> Primal:
 
 
 def dual(problem: Problem) -> Dual:
-    """The Wolfe dual, in α."""
+    """The Wolfe dual, in α.
+
+    Args:
+        problem: a problem, such as an `SVCProblem`.
+    """
     form = as_problem(problem).form
     gram, sigma = form.gram, form.intercept_scaling
     if prefers_features(gram):

@@ -53,6 +53,12 @@ class Kernel(ABC):
         return self.strictly_positive_definite
 
     def __call__(self, A: Any, B: Any) -> Matrix:
+        """The matrix of k(x, z), with a row for each x and a column for each z.
+
+        Args:
+            A: the points x, one a row.
+            B: the points z, with as many columns.
+        """
         A, B = as_points(A, "A"), as_points(B, "B")
         if A.shape[1] != B.shape[1]:
             raise InvalidProblemError(
@@ -66,17 +72,33 @@ class Kernel(ABC):
 
     @abstractmethod
     def evaluate(self, A: Points, B: Points) -> Matrix:
-        """The computed values K̂, in a new array."""
+        """The computed values K̂, in a new array.
+
+        Args:
+            A: the points x, one a row.
+            B: the points z, with as many columns.
+        """
 
     @abstractmethod
     def error(self, A: Points, B: Points, values: Matrix) -> Matrix:
         """A bound on |K̂ − K|, entry by entry, where `values` came from `evaluate`.
 
         It allows for underflow and for its own rounding.
+
+        Args:
+            A: the points x, one a row.
+            B: the points z, with as many columns.
+            values: what `evaluate(A, B)` returned.
         """
 
     def precise(self, A: Points, B: Points, numbers: Numbers = exact) -> Precise:
-        """The values as `numbers` if the kernel is `rational`, and otherwise as Arb's balls."""
+        """The values as `numbers` if the kernel is `rational`, and otherwise as Arb's balls.
+
+        Args:
+            A: the points x, one a row.
+            B: the points z, with as many columns.
+            numbers: what turns floats into precise numbers: fractions, or balls.
+        """
         raise InvalidProblemError(f"{self!r} needs more bits here, and has no `precise` method.")
 
     @property
@@ -85,16 +107,31 @@ class Kernel(ABC):
         return False
 
     def enclose(self, A: Points, B: Points) -> Ball:
+        """The computed values, each with the bound on its error.
+
+        Args:
+            A: the points x, one a row.
+            B: the points z, with as many columns.
+        """
         values = self.evaluate(A, B)
         return Ball(values, self.error(A, B, values))
 
     def diagonal(self, X: Points) -> Vector:
-        """An upper bound on each k(x, x), tight to rounding."""
+        """An upper bound on each k(x, x), tight to rounding.
+
+        Args:
+            X: the points, one a row.
+        """
         tiles = (X[start : start + 64] for start in range(0, X.shape[0], 64))
         return np.concatenate([self.enclose(tile, tile).upper.diagonal() for tile in tiles])
 
     def check_domain(self, X: Points, largest: float = LARGEST_KERNEL_VALUE) -> None:
-        """Raise, naming the row and the cure, if k is undefined or overflows at a row of X."""
+        """Raise, naming the row and the cure, if k is undefined or overflows at a row of X.
+
+        Args:
+            X: the points, one a row.
+            largest: the greatest kernel value that is allowed.
+        """
         logs = self.log_size(X)
         if logs[row := logs.argmax()] > math.log(largest):
             raise InvalidProblemError(
@@ -107,15 +144,26 @@ class Kernel(ABC):
         """For each row an s(x) ≥ 0 with |k(x, z)| ≤ exp(s(x)/2 + s(z)/2).
 
         It raises at a row where k is undefined. The default suits a kernel bounded by 1.
+
+        Args:
+            X: the points, one a row.
         """
         return np.zeros(X.shape[0])
 
     def feature_count(self, dimension: int) -> int | None:
-        """The length of φ(x), where k(x, z) = φ(x)·φ(z). None without a finite feature map."""
+        """The length of φ(x), where k(x, z) = φ(x)·φ(z). None without a finite feature map.
+
+        Args:
+            dimension: the number of columns of x.
+        """
         return None
 
     def features(self, X: Any) -> Points:
-        """φ of each row."""
+        """φ of each row.
+
+        Args:
+            X: the points, one a row.
+        """
         X = as_points(X)
         self._require_feature_map(X.shape[1])
         self.check_domain(X)
@@ -125,7 +173,11 @@ class Kernel(ABC):
         raise NotImplementedError
 
     def monomials(self, X: Points) -> tuple[Rationals, Rationals]:
-        """M and c in fractions, such that the features of X are the columns of M times √c."""
+        """M and c in fractions, such that the features of X are the columns of M times √c.
+
+        Args:
+            X: the points, one a row.
+        """
         raise NotImplementedError
 
     def _require_feature_map(self, dimension: int) -> int:
@@ -173,7 +225,11 @@ class UniversalKernel(Kernel):
 
 @dataclass(frozen=True)
 class Constant(Kernel):
-    """k(x, z) = value. It is what a number means in a sum or a product of kernels."""
+    """k(x, z) = value. It is what a number means in a sum or a product of kernels.
+
+    Args:
+        value: a positive number.
+    """
 
     value: float = 1.0
 
@@ -295,7 +351,12 @@ class _Combination(Kernel):
 
 
 class Sum(_Combination):
-    """k = left + right. Its features are those of both parts, side by side."""
+    """k = left + right. Its features are those of both parts, side by side.
+
+    Args:
+        left: a kernel, a callable k(A, B) or a positive number.
+        right: another of those.
+    """
 
     @staticmethod
     def _combine(left: Any, right: Any) -> Any:
@@ -330,7 +391,12 @@ class Sum(_Combination):
 
 
 class Product(_Combination):
-    """k = left·right. Its features are the products of one feature from each part."""
+    """k = left·right. Its features are the products of one feature from each part.
+
+    Args:
+        left: a kernel, a callable k(A, B) or a positive number.
+        right: another of those.
+    """
 
     @staticmethod
     def _combine(left: Any, right: Any) -> Any:

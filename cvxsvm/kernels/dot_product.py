@@ -51,7 +51,11 @@ class Exponential(UniversalKernel):
 
 @dataclass(frozen=True)
 class Vovk(UniversalKernel):
-    """Vovk's infinite polynomial, k(x, z) = (1 − x·z)^(−alpha), on the open unit ball."""
+    """Vovk's infinite polynomial, k(x, z) = (1 − x·z)^(−alpha), on the open unit ball.
+
+    Args:
+        alpha: the exponent, above 0 and at most 1,000.
+    """
 
     alpha: float = 1.0
 
@@ -99,7 +103,12 @@ class Vovk(UniversalKernel):
 
 @dataclass(frozen=True)
 class Sigmoid(Kernel):
-    """k(x, z) = tanh(gamma·x·z + coef0). It is not a kernel in general: each matrix is tested."""
+    """k(x, z) = tanh(gamma·x·z + coef0). It is not a kernel in general: each matrix is tested.
+
+    Args:
+        gamma: the positive factor of x·z.
+        coef0: the constant that is added to it.
+    """
 
     gamma: float = 1.0
     coef0: float = 0.0

@@ -89,7 +89,11 @@ class _Fourier(UniversalKernel):
 
 @dataclass(frozen=True)
 class StrongFourier(_Fourier):
-    """k(x, z) = Π (1 − q²)/(2(1 − 2q·cos(xₗ − zₗ) + q²)), for 0 < q < 1. Here aₘ = qᵐ."""
+    """k(x, z) = Π (1 − q²)/(2(1 − 2q·cos(xₗ − zₗ) + q²)), for 0 < q < 1. Here aₘ = qᵐ.
+
+    Args:
+        q: between 0 and 1. The nearer it is to 1, the narrower the kernel.
+    """
 
     q: float = 0.5
 
@@ -112,7 +116,11 @@ class StrongFourier(_Fourier):
 
 @dataclass(frozen=True)
 class WeakFourier(_Fourier):
-    """k(x, z) = Π π·cosh((π − |xₗ − zₗ|)/q)/(2q·sinh(π/q)), for q > 0. Here aₘ = 1/(1 + q²m²)."""
+    """k(x, z) = Π π·cosh((π − |xₗ − zₗ|)/q)/(2q·sinh(π/q)), for q > 0. Here aₘ = 1/(1 + q²m²).
+
+    Args:
+        q: a positive width. The smaller it is, the narrower the kernel.
+    """
 
     q: float = 1.0
 

@@ -37,7 +37,12 @@ class Linear(Kernel):
         return round_up(squared_norms(X))
 
     def check_domain(self, X: Points, largest: float = math.inf) -> None:
-        """The limit on the entries of X already keeps x·z in range."""
+        """The limit on the entries of X already keeps x·z in range.
+
+        Args:
+            X: the points, one a row.
+            largest: not used.
+        """
 
     def log_size(self, X: Points) -> Vector:
         return np.log(np.maximum(squared_norms(X), 1.0))
@@ -59,7 +64,13 @@ class Linear(Kernel):
 
 @dataclass(frozen=True)
 class Polynomial(Kernel):
-    """k(x, z) = (gamma·x·z + coef0)^degree."""
+    """k(x, z) = (gamma·x·z + coef0)^degree.
+
+    Args:
+        degree: the power, a whole number from 1 to 1,000.
+        gamma: the positive factor of x·z.
+        coef0: the constant. If it is negative, each Gram matrix is tested for semidefiniteness.
+    """
 
     degree: int = 3
     gamma: float = 1.0
@@ -130,7 +141,11 @@ class Polynomial(Kernel):
         return self.degree * np.log(np.maximum(base, 1.0))
 
     def feature_count(self, dimension: int) -> int | None:
-        """C(dimension + degree, degree); with coef0 = 0, only the monomials of full degree."""
+        """C(dimension + degree, degree); with coef0 = 0, only the monomials of full degree.
+
+        Args:
+            dimension: the number of columns of x.
+        """
         if self.coef0 < 0:
             return None
         return math.comb(dimension + self.degree - (self.coef0 == 0), self.degree)
@@ -138,7 +153,8 @@ class Polynomial(Kernel):
     def feature_names(self, columns: int | Collection[str]) -> list[str]:
         """The monomial in each column of `features`, such as "x1^2*x2", without its coefficient.
 
-        columns: the names of the columns of X, or their number.
+        Args:
+            columns: the names of the columns of X, or their number.
         """
         d = len(columns) if isinstance(columns, Collection) else as_count(columns, "columns")
         require_memory(100 * self._require_feature_map(d), "This list", "Use the kernel itself.")

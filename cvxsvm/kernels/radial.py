@@ -47,6 +47,9 @@ class RBF(_Radial):
     """The Gaussian, k(x, z) = exp(−gamma·‖x − z‖²).
 
     Three different widths go by the name σ, so each has a constructor of its own.
+
+    Args:
+        gamma: a positive number. The larger it is, the narrower the kernel.
     """
 
     _metric = "sqeuclidean"
@@ -56,22 +59,38 @@ class RBF(_Radial):
 
     @classmethod
     def from_standard_deviation(cls, sigma: float) -> Self:
-        """exp(−‖x − z‖²/(2σ²))."""
+        """exp(−‖x − z‖²/(2σ²)).
+
+        Args:
+            sigma: the positive σ of that formula.
+        """
         return cls(1 / (2 * as_number(sigma, "sigma") ** 2))
 
     @classmethod
     def from_width(cls, sigma: float) -> Self:
-        """exp(−‖x − z‖²/σ²)."""
+        """exp(−‖x − z‖²/σ²).
+
+        Args:
+            sigma: the positive σ of that formula.
+        """
         return cls(1 / as_number(sigma, "sigma") ** 2)
 
     @classmethod
     def from_inverse_width(cls, sigma: float) -> Self:
-        """exp(−σ²‖x − z‖²), as Steinwart writes it."""
+        """exp(−σ²‖x − z‖²), as Steinwart writes it.
+
+        Args:
+            sigma: the positive σ of that formula.
+        """
         return cls(as_number(sigma, "sigma") ** 2)
 
 
 class Laplacian(_Radial):
-    """k(x, z) = exp(−gamma·‖x − z‖₁), with the 1-norm, as in scikit-learn."""
+    """k(x, z) = exp(−gamma·‖x − z‖₁), with the 1-norm, as in scikit-learn.
+
+    Args:
+        gamma: a positive number. The larger it is, the narrower the kernel.
+    """
 
     _metric = "cityblock"
 

@@ -25,12 +25,20 @@ _TESTS = {
 
 @dataclass(frozen=True, eq=False)
 class Witness:
-    """Why a matrix K is not a Gram matrix."""
+    """Why a matrix K is not a Gram matrix.
 
-    test: str  # "symmetry", "diagonal", "cauchy_schwarz" or "positive_semidefinite".
-    rows: tuple[int, ...]  # The rows of the sample that take part.
-    vector: Vector | None  # v, one entry a row of the sample, with vᵀKv < 0. None for symmetry.
-    value: float  # vᵀKv; for symmetry, Kᵢⱼ − Kⱼᵢ.
+    Args:
+        test: "symmetry", "diagonal", "cauchy_schwarz" or "positive_semidefinite".
+        rows: the rows of the sample that take part.
+        vector: v, one entry a row of the sample, with vᵀKv < 0. None for symmetry.
+        value: vᵀKv; for symmetry, Kᵢⱼ − Kⱼᵢ.
+        sentence: the failure in words.
+    """
+
+    test: str
+    rows: tuple[int, ...]
+    vector: Vector | None
+    value: float
     sentence: str
 
     def __str__(self) -> str:
@@ -79,8 +87,11 @@ class Validity(Reportable):
 def validate(kernel: Any, X: Any = None) -> Validity:
     """Test symmetry, the diagonal, Cauchy–Schwarz and semidefiniteness, up to the first failure.
 
-    Call it as `validate(kernel, X)`, with a kernel object or a callable k(A, B), or as
-    `validate(K)` with a matrix. A violation that rounding could explain is not a failure.
+    A violation that rounding could explain is not a failure.
+
+    Args:
+        kernel: a kernel object or a callable k(A, B); or a matrix, which is tested as it is.
+        X: the sample to test a kernel on, one point a row. Leave it out for a matrix.
     """
     K = _gram(kernel, X)
     with np.errstate(over="ignore"):

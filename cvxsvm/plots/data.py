@@ -32,6 +32,10 @@ def boundary(solution: Solution | ModifiedSolution, ax: "Axes | None" = None) ->
 
     A classifier has its margins, the support vectors by kind and the band of equal optima; a
     regression on one column has its tube. The axes take the column names of a DataFrame.
+
+    Args:
+        solution: what `solve` returned, for a problem or a changed formulation.
+        ax: the Matplotlib axes to draw on. By default a new figure is made.
     """
     problem = solution.problem
     d, plain = problem.X.shape[1], isinstance(solution, Solution)

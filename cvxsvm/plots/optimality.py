@@ -41,9 +41,15 @@ _SAMPLES = 31  # Values of b at which a changed problem is solved again.
 def margins(
     problem: Any, answer: Any, ax: "Axes | None" = None, *, kkt_tol: float = KKT_TOL
 ) -> "Axes":
-    """At an optimum every row lies on the line. Those that miss it by `kkt_tol` are crossed.
+    """Each row's multiplier against its margin. At an optimum every row lies on the line.
 
     For a changed primal, the optimum's multipliers are drawn against the answer's margins.
+
+    Args:
+        problem: a problem, or a changed primal.
+        answer: an `Answer` to it from any solver, or a solution.
+        ax: the Matplotlib axes to draw on. By default a new figure is made.
+        kkt_tol: a row that misses the optimality conditions by more than this is crossed.
     """
     if isinstance(problem, Formulation) and problem.changed:
         return _changed_margins(problem, answer, ax)
@@ -102,7 +108,12 @@ def _changed_margins(formulation: Formulation, answer: Any, ax: "Axes | None") -
 
 
 def intercept(solution: Solution | ModifiedSolution, ax: "Axes | None" = None) -> "Axes":
-    """The objective against b, with w held at its optimum, and the stretch where it is flat."""
+    """The objective against b, with w held at its optimum, and the stretch where it is flat.
+
+    Args:
+        solution: what `solve` returned, for a problem or a changed formulation.
+        ax: the Matplotlib axes to draw on. By default a new figure is made.
+    """
     if solution.problem.intercept != "free":
         raise InvalidProblemError("plots.intercept needs a problem with a free intercept.")
     if np.ndim(solution.b) or getattr(solution, "formulation", Primal).side != "primal":

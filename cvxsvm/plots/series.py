@@ -15,7 +15,12 @@ if TYPE_CHECKING:
 
 
 def path(solutions: "SolutionPath", ax: "Axes | None" = None) -> "Axes":
-    """b, with its interval, and the weights if there are few of them, against C."""
+    """b, with its interval, and the weights if there are few of them, against C.
+
+    Args:
+        solutions: what `solve_path` returned.
+        ax: the Matplotlib axes to draw on. By default a new figure is made.
+    """
     order = [k for k in np.argsort(solutions.Cs) if np.isfinite(solutions.Cs[k])]
     Cs, (low, high) = solutions.Cs[order], solutions.b_intervals[order].T
     ax = axes(ax)
@@ -30,7 +35,12 @@ def path(solutions: "SolutionPath", ax: "Axes | None" = None) -> "Axes":
 
 
 def consistency(experiment: "Experiment", ax: "Axes | None" = None) -> "Axes":
-    """Excess risk against n, with one standard error either way."""
+    """Excess risk against n, with one standard error either way.
+
+    Args:
+        experiment: what `theory.consistency_experiment` returned.
+        ax: the Matplotlib axes to draw on. By default a new figure is made.
+    """
     ax = axes(ax)
     for (name, machine), colour in zip(experiment.machines.items(), cycle(SERIES)):
         mean, error = experiment.mean(name), experiment.standard_error(name)

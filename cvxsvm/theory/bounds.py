@@ -28,6 +28,11 @@ def kernel_distance(kernel: Kernel, A: Any, B: Any) -> Matrix:
     """dₖ(x, z) = ‖φ(x) − φ(z)‖ = √(k(x, x) + k(z, z) − 2k(x, z)), over the rows of A and of B.
 
     But for the Gaussian, distances below about 1e-7·√k(x, x) are lost to cancellation.
+
+    Args:
+        kernel: a kernel object, such as `RBF(0.5)`.
+        A: the points x, one a row.
+        B: the points z, with as many columns.
     """
     K, A, B = kernel(A, B), as_points(A, "A"), as_points(B, "B")
     if isinstance(kernel, kernels.RBF):
@@ -39,6 +44,10 @@ def covering_exponent(kernel: Kernel, dimension: int) -> int:
     """A κ with 𝒩(ε) = O(ε^−κ) on compact sets.
 
     A smooth kernel has dₖ = O(‖x − z‖), so κ = d. A kink at x = z gives only O(√‖x − z‖), so 2d.
+
+    Args:
+        kernel: a kernel object, such as `RBF(0.5)`.
+        dimension: the number of columns, d.
     """
     if isinstance(kernel, kernels.Sum | kernels.Product):
         return max(covering_exponent(part, dimension) for part in (kernel.left, kernel.right))
@@ -48,7 +57,14 @@ def covering_exponent(kernel: Kernel, dimension: int) -> int:
 
 
 def gaussian_covering_number(gamma: float, side: float, dimension: int, epsilon: float) -> int:
-    """An upper bound on 𝒩(ε) for a cube: dₖ ≤ √(2γ)‖x − z‖, so cover it with small cubes."""
+    """An upper bound on 𝒩(ε) for a cube: dₖ ≤ √(2γ)‖x − z‖, so cover it with small cubes.
+
+    Args:
+        gamma: the γ of the kernel exp(−γ‖x − z‖²).
+        side: the length of the cube's edge.
+        dimension: the number of columns, d.
+        epsilon: the radius of the covering balls, in the metric dₖ.
+    """
     d = as_count(dimension, "dimension")
     reach = as_number(side, "side") * math.sqrt(as_number(gamma, "gamma") * d / 2)
     return math.ceil(reach / as_number(epsilon, "epsilon")) ** d
@@ -59,6 +75,11 @@ def greedy_net(kernel: Kernel, X: Any, epsilon: float) -> Indices:
 
     They are over ε apart, so their number lies between the sample's 𝒩(ε) and 𝒩(ε/2). It is no
     upper bound for the set that the sample came from.
+
+    Args:
+        kernel: a kernel object, such as `RBF(0.5)`.
+        X: the sample, one point a row.
+        epsilon: the radius of the balls, in the metric of `kernel_distance`.
     """
     X, epsilon = as_points(X), as_number(epsilon, "epsilon")
     net, nearest = [], np.full(X.shape[0], np.inf)
@@ -109,9 +130,15 @@ class Theorem1Bound(Reportable):
 def theorem1_bound(
     n: int, epsilon: float, c: float, covering_number: Callable[[float], float] | float
 ) -> Theorem1Bound:
-    """For the machine with parameter c/n. M = (64/ε)·𝒩(ε/(32√c)).
+    """What Steinwart's Theorem 1 promises of the machine with parameter c/n.
 
-    `covering_number` is the function 𝒩, or its value at that radius.
+    Its constant is M = (64/ε)·𝒩(ε/(32√c)).
+
+    Args:
+        n: the number of training rows.
+        epsilon: how far the risk may be above the Bayes risk, between 0 and 1.
+        c: the cost, in Steinwart's scaling, before it is divided by n.
+        covering_number: the function 𝒩 of a radius, or its value at ε/(32√c).
     """
     n, epsilon = as_count(n, "n"), as_proper_fraction(epsilon, "epsilon")
     radius = epsilon / (32 * math.sqrt(as_number(c, "c")))
@@ -126,7 +153,11 @@ def theorem1_bound(
 
 
 def geometric_margin(solution: Solution) -> float:
-    """1/‖w‖: the distance in feature space from the boundary to where f = ±1."""
+    """1/‖w‖: the distance in feature space from the boundary to where f = ±1.
+
+    Args:
+        solution: the solution of a two-class problem.
+    """
     if not isinstance(solution.problem, TwoClassProblem):
         raise InvalidProblemError(f"A {solution.problem.name} has no margin between two classes.")
     if (w := solution.answer.w) is not None:
@@ -140,6 +171,11 @@ def linear_sample_size(dimension: int, epsilon: float, delta: float) -> int:
     """(d + ln(1/δ))/ε: the order of the rows needed to learn a separable linear classifier.
 
     It leaves out a constant factor, so it is an estimate and not a guarantee.
+
+    Args:
+        dimension: the number of columns, d.
+        epsilon: the error rate to be reached, between 0 and 1.
+        delta: the probability with which it may be missed.
     """
     confidence = math.log(1 / as_proper_fraction(delta, "delta"))
     error = as_proper_fraction(epsilon, "epsilon")
@@ -153,6 +189,12 @@ def radius_margin_sample_size(
 
     It holds in any dimension, if ‖φ(x)‖ ≤ radius and the distribution has this margin. With
     `delta`, the risk itself is at most ε with probability 1 − δ. docs/kernels.md derives it.
+
+    Args:
+        radius: a bound on ‖φ(x)‖.
+        margin: the distance in feature space that every point keeps from the best boundary.
+        epsilon: the error rate to be reached, between 0 and 1.
+        delta: the probability with which it may be missed. None bounds the expected rate.
     """
     ratio = as_number(radius, "radius") / as_number(margin, "margin")
     share = 1.0 if delta is None else as_proper_fraction(delta, "delta")

@@ -18,9 +18,14 @@ SIDE = 0.7
 
 @dataclass(frozen=True)
 class Distribution:
-    """`points(n, generator)` draws n rows; `probability(X)` is P(y = +1) at each row.
+    """A source of points with labels ±1, for `consistency_experiment`.
 
-    Without `bayes_risk`, an experiment estimates it as the mean of min(p, 1 − p).
+    Args:
+        points: a function (n, generator) that draws n rows.
+        probability: a function of X that gives P(y = +1) at each row.
+        name: what reports call it.
+        bayes_risk: the least possible error rate. Without it, an experiment estimates it as the
+            mean of min(p, 1 − p).
     """
 
     points: Callable[[int, np.random.Generator], Matrix]
@@ -29,7 +34,12 @@ class Distribution:
     bayes_risk: float | None = None
 
     def draw(self, n: int, generator: np.random.Generator) -> tuple[Matrix, Vector]:
-        """n points, and P(y = +1) at each."""
+        """n points, and P(y = +1) at each.
+
+        Args:
+            n: the number of points.
+            generator: the NumPy `Generator` to draw them with.
+        """
         X = dense(as_points(self.points(n, generator), "points(n, generator)"))
         if len(X) != n:
             raise InvalidProblemError(f"points({n}, generator) must give {n} rows, not {len(X)}.")
@@ -41,19 +51,32 @@ class Distribution:
         return X, p
 
     def sample(self, n: int, generator: np.random.Generator) -> tuple[Matrix, Vector]:
-        """n points with labels ±1."""
+        """n points with labels ±1.
+
+        Args:
+            n: the number of points.
+            generator: the NumPy `Generator` to draw them with.
+        """
         X, p = self.draw(n, generator)
         return X, np.where(generator.random(n) < p, 1.0, -1.0)
 
 
 def disc(noise: float = 0.1) -> Distribution:
-    """+1 on a central disc that covers a third of the square. No line fits it."""
+    """+1 on a central disc that covers a third of the square. No line fits it.
+
+    Args:
+        noise: the probability that a label is flipped, below 0.5. It is the Bayes risk.
+    """
     squared_radius = SIDE**2 / (3 * math.pi)
     return _flipped("a disc", lambda X: np.square(X - SIDE / 2).sum(axis=1) < squared_radius, noise)
 
 
 def checkerboard(noise: float = 0.1) -> Distribution:
-    """Three squares by three, with +1 on four of them."""
+    """Three squares by three, with +1 on four of them.
+
+    Args:
+        noise: the probability that a label is flipped, below 0.5. It is the Bayes risk.
+    """
     return _flipped("a checkerboard", lambda X: (3 * X // SIDE).sum(axis=1) % 2 == 1, noise)
 
 

@@ -24,6 +24,13 @@ SIZES = (50, 100, 200, 400, 800, 1600, 3200)
 
 @dataclass(frozen=True)
 class Machine:
+    """An SVM for every sample size.
+
+    Args:
+        kernel: a kernel object, such as `RBF(0.5)`.
+        schedule: how its cost changes with the number of rows.
+    """
+
     kernel: Kernel
     schedule: Schedule
 
@@ -35,7 +42,11 @@ def allowed_schedule(kernel: Kernel, dimension: int, c: float) -> Schedule:
 
 
 def default_machines(dimension: int = 2) -> dict[str, Machine]:
-    """The five universal kernels, sized for [0, 0.7]², and two machines that must fail."""
+    """The five universal kernels, sized for [0, 0.7]², and two machines that must fail.
+
+    Args:
+        dimension: the number of columns, which limits each schedule's β.
+    """
     chosen = {
         "Gaussian": (kernels.RBF(50.0), 100),
         "exponential": (kernels.Exponential(), 10_000),
@@ -61,14 +72,28 @@ class Experiment(Reportable):
     excess_risk: dict[str, Matrix]  # By machine: one row a size, one column a repeat.
 
     def mean(self, name: str) -> Vector:
+        """One machine's excess risk at each size, averaged over the repeats.
+
+        Args:
+            name: a key of `machines`.
+        """
         return self.excess_risk[name].mean(axis=1)
 
     def standard_error(self, name: str) -> Vector:
+        """The standard error of each such mean.
+
+        Args:
+            name: a key of `machines`.
+        """
         risks = self.excess_risk[name]
         return risks.std(axis=1, ddof=1) / np.sqrt(risks.shape[1])
 
     def is_covered(self, machine: Machine) -> bool:
-        """Whether Theorem 2 promises that this machine's excess risk tends to zero."""
+        """Whether Theorem 2 promises that this machine's excess risk tends to zero.
+
+        Args:
+            machine: a kernel with its schedule.
+        """
         try:
             low, high = beta_range(machine.kernel, self.dimension)
         except InvalidProblemError:
@@ -120,6 +145,15 @@ def consistency_experiment(
 
     The excess risk is the mean of |2p − 1| over fresh points where the machine and the Bayes rule
     differ. It needs no test labels, and so has none of their noise.
+
+    Args:
+        distribution: where the samples come from. By default it is `disc()`.
+        machines: a `Machine` for each name. By default they are `default_machines`.
+        sizes: the numbers of training rows.
+        repeats: the number of samples of each size, at least 2.
+        test_points: the number of fresh points on which each risk is measured.
+        seed: of the random generator.
+        progress: whether to show a progress bar. None shows one on a terminal.
     """
     distribution = distribution or disc()
     sizes = tuple(as_count(n, "each size") for n in sizes)

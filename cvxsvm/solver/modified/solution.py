@@ -64,6 +64,9 @@ class ModifiedSolution(Reportable):
         """An expression in the formulation's variables, or your own, at this solution.
 
         A Parameter of the problem has the value that it had at the solve.
+
+        Args:
+            expression: any CVXPY expression in those variables.
         """
         return self.result.value(self.formulation.in_full(expression))
 
@@ -78,12 +81,20 @@ class ModifiedSolution(Reportable):
         return np.reshape(value, item.shape, order="F").copy()[()] if fits else value
 
     def item(self, *names: str) -> Any:
-        """The first of these variables or constraints that the statement has, or None."""
+        """The first of these variables or constraints that the statement has, or None.
+
+        Args:
+            *names: names in the statement, such as "xi" or "margin", in order of preference.
+        """
         items = dict(self.formulation.statement.items())
         return next((items[name] for name in names if name in items), None)
 
     def stated(self, *names: str) -> Any:
-        """Its value, or its multiplier."""
+        """The value of the variable, or the multiplier of the constraint, that `item` finds.
+
+        Args:
+            *names: names in the statement, such as "xi" or "margin", in order of preference.
+        """
         return None if (item := self.item(*names)) is None else read_only(self._of(item))
 
     @property
@@ -120,7 +131,11 @@ class ModifiedSolution(Reportable):
         return float(form.intercept_scaling**2 * form.signs @ self.alpha)
 
     def decision_function(self, X: Any) -> Any:
-        """f at each row of X. For a classifier it is exactly 0 where it is within rounding of 0."""
+        """f at each row of X. For a classifier it is exactly 0 where it is within rounding of 0.
+
+        Args:
+            X: the points, one a row, with the columns of the training rows.
+        """
         Z = self.problem.new_points(X)
         (g, terms), baseline = self._without_intercept(Z), self.problem.baseline(Z).mid
         f = g + self.b - baseline
@@ -140,6 +155,11 @@ class ModifiedSolution(Reportable):
         return A @ w, gamma_n(len(w) + 3) * (abs(A) @ np.abs(w))
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The model's prediction at each row of X: a label, ±1 or a value, as the problem has it.
+
+        Args:
+            X: the points, one a row, with the columns of the training rows.
+        """
         return self.problem.predictions(self.decision_function(X))
 
     def title(self) -> str:
