@@ -56,7 +56,7 @@ class FileError(InvalidProblemError):
 
 
 def read_text(path: FilePath, encoding: str | None = None) -> str:
-    """The text of a file, without a byte-order mark and with every line ending as "\n".
+    r"""The text of a file, without a byte-order mark and with every line ending as "\n".
 
     A name that ends in .gz, .bz2 or .xz is decompressed. The encoding is UTF-8 unless named.
 
