@@ -106,7 +106,7 @@ def _best_value(case: BlackBox, name: str, stated: float) -> float:
             if best := reference_for(problem):
                 f = best.decision_function(problem.X)
                 return float(np.var((f - case.answer.decision)[case.form.rows]))
-        return np.finfo(np.float32).max
+        return float(np.finfo(np.float32).max)
 
     way = 1 if apart(1) < apart(-1) else -1
     path = [-way, 0]

@@ -59,7 +59,8 @@ def check_changed(formulation: Formulation, answer: Any, marks: Marks) -> Report
         verdict = "undecided"
         notes.append("The answer is far from the optimum found, but may be near another.")
     optimal, rows = case.nearest.f(case.design), case.rows
-    errors = np.max([np.abs(f - optimal[: len(f)])[: rows.size] for f in case.outputs], axis=0)
+    outputs: Any = np.array([f[: rows.size] for f in case.outputs])
+    errors = np.abs(outputs - optimal[: rows.size]).max(axis=0)
     order = np.argsort(-errors[: rows.size].max(axis=1), kind="stable")[:_WORST_ROWS]
     return Report(
         verdict=verdict,
@@ -109,7 +110,7 @@ class _Case:
     def design(self) -> Any:
         """g = design·weights, at the training rows and then wherever the changes name f."""
         X, named = self.formulation.gram.X, self.formulation.named_points
-        named = () if self.alone else named
+        named = [] if self.alone else named
         blocks = [self.formulation.design(Z) for Z in (X[self.rows], *named)]
         return sp.vstack(blocks, "csr") if any(map(sp.issparse, blocks)) else np.vstack(blocks)
 
