@@ -19,6 +19,7 @@ from cvxsvm.solver.subproblem import osqp, solve_subproblem
 
 _MOST_ROUNDS = 45  # Only a solve that has stalled gets this far.
 _FAR = 0.5  # Above this relative gap the estimate says nothing, and the later point is the better.
+_SETTLED = 0.7 * GOAL  # For the gap without the term in w − wₐ, which is then only an estimate.
 _DEAR = 20_000  # From this many constraints a pass over them costs more than a call of OSQP.
 _ACCURACY, _ITERATIONS = 1e-3, 100  # Of OSQP. The next round undoes any more.
 _REACH = 5  # OSQP's tolerance is relative to the largest C, so that is held to this many α.
@@ -49,9 +50,8 @@ def by_aggregation(presolved: Presolved, point: Iterate, monitor: Monitor) -> It
         if monitor.statement == "primal" and not qp.hard:
             # With columns of unlike sizes, α settles long after the primal's own objective.
             before, last = last, primal_value(qp, point)
-            if max(abs(before - last), complementarity(qp, point.a, r).sum()) <= GOAL / 2 * abs(
-                last
-            ):
+            left = max(abs(before - last), complementarity(qp, point.a, r).sum())
+            if left <= _SETTLED * abs(last):
                 return candidate
         labels = _split(qp, point.a, r, _join(qp, point.a, r, labels), space, generator)
     return best
