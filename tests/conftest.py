@@ -1,7 +1,13 @@
-import matplotlib
+import os
+import signal
+
 import pytest
 
-matplotlib.use("Agg")
+# Both are read when their libraries load. Idle BLAS threads would spin on the other worker's core.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["MPLBACKEND"] = "Agg"
+# A shell starts a background job with Ctrl-C ignored, and some tests send it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
