@@ -10,6 +10,7 @@ import numpy as np
 from cvxsvm._util import sparse as sp
 from cvxsvm._util.arrays import Indices, Points, Vector, dense
 from cvxsvm.certificate.evaluation import Function
+from cvxsvm.certificate.guesses import prefers_features
 from cvxsvm.checking import wording
 from cvxsvm.checking.black_box import BlackBox
 from cvxsvm.checking.evaluation import Evaluation
@@ -105,6 +106,9 @@ def _by_vectors(case: Evaluation, given: Answer) -> Vector | None:
         return None
     coef, f = case.point.coef[support] / case.divisor, own_f(case)
     vectors, rows = sp.csr_array(vectors) if sp.issparse(X) else dense(vectors), X[support]
+    if prefers_features(case.form.gram):
+        moved = (kernel.features(vectors) - kernel.features(rows)).T @ coef
+        return f + case.form.gram.features() @ moved
     for top in range(0, f.size, TILE):
         Z = X[top : top + TILE]
         f[top : top + TILE] += (kernel.evaluate(Z, vectors) - kernel.evaluate(Z, rows)) @ coef
