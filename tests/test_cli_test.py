@@ -12,8 +12,7 @@ import psutil
 import pytest
 from cli_support import run_among_files  # noqa: F401
 
-import cvxsvm
-from cvxsvm import InvalidProblemError, testing
+from cvxsvm import InvalidProblemError, SVCProblem, testing
 from cvxsvm.cli import main
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins need sh")
@@ -101,6 +100,20 @@ def test_the_program_ends_when_we_are_told_to_stop(tmp_path):
     process.send_signal(signal.SIGTERM)
     assert (process.communicate()[1], process.returncode) == (b"", 130)
     assert_ended(pids)
+
+
+def test_ctrl_c_while_the_program_is_being_started_ends_it_too(monkeypatch):
+    started, start = [], subprocess.Popen
+
+    def interrupted(*args, **kwargs):
+        started.append(start(*args, **kwargs))
+        signal.raise_signal(signal.SIGINT)
+        return started[0]
+
+    monkeypatch.setattr(subprocess, "Popen", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        testing.Program(sh("exec sleep 99"))(SVCProblem([[0], [1]], [0, 1]))
+    assert_ended([started[0].pid])
 
 
 def test_the_command_is_run_as_given(run):
@@ -233,7 +246,7 @@ def test_a_crash_is_shrunk_to_a_folder_that_repeats_it(run):
 
 def test_a_program_is_a_solver_in_python_too():
     program = testing.Program(sh(RIGHT))
-    own = cvxsvm.SVCProblem([[1], [3]], [0, 1])
+    own = SVCProblem([[1], [3]], [0, 1])
     assert cvxsvm.check(own, program(own))
     with pytest.raises(InvalidProblemError, match="cannot state"):
         program(own.replace(kernel=cvxsvm.kernels.Laplacian(1.0)))

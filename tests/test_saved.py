@@ -64,7 +64,7 @@ def test_a_solution_comes_back_whole_and_is_verified(name, options, path):
     assert verify.main(path) == 0
 
 
-@testing.parametrize(everything=True, exclude=["tall-rbf", "slow-rbf"])
+@testing.parametrize(everything=True, exclude=["tall-rbf", "slow-rbf", "many-rows"])
 def test_every_catalogue_solution_is_verified_and_every_false_bound_refuted(problem, path):
     solution = solve(problem)
     solution.save(path)

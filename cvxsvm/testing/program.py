@@ -4,9 +4,10 @@ import os
 import shutil
 import signal
 import subprocess
+import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, Any
@@ -85,8 +86,20 @@ class Program:
                 raise ProgramError(error.code, error.sentence, _tail(log)) from None
 
     def _run(self, folder: Path, output: IO[bytes], log: IO[bytes]) -> None:
+        with ExitStack() as cleanup:
+            with _signals_deferred():
+                process = self._start(folder, output, log)
+                cleanup.callback(_kill_with_children, process)
+            status = self._wait(process, output, log)
+        if status < 0:
+            reason = f"signal {-status} ({signal.strsignal(-status)})"
+            raise ProgramError("crash", f"The program was ended by {reason}.")
+        if status > 0:
+            raise ProgramError("crash", f"The program exited with status {status}.")
+
+    def _start(self, folder: Path, output: IO[bytes], log: IO[bytes]) -> subprocess.Popen[bytes]:
         try:
-            process = subprocess.Popen(
+            return subprocess.Popen(
                 [*self.command, folder],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -96,15 +109,6 @@ class Program:
         except OSError as error:
             sentence = f"The program could not be started: {error.strerror}."
             raise ProgramError("crash", sentence) from None
-        try:
-            status = self._wait(process, output, log)
-        finally:
-            _kill_with_children(process)
-        if status < 0:
-            reason = f"signal {-status} ({signal.strsignal(-status)})"
-            raise ProgramError("crash", f"The program was ended by {reason}.")
-        if status > 0:
-            raise ProgramError("crash", f"The program exited with status {status}.")
 
     def _wait(self, process: subprocess.Popen[bytes], *streams: IO[bytes]) -> int:
         deadline = time.monotonic() + self.timeout
@@ -119,6 +123,26 @@ class Program:
             if time.monotonic() > deadline:
                 sentence = f"The program was still running after {self.timeout:g} s."
                 raise ProgramError("timeout", sentence)
+
+
+@contextmanager
+def _signals_deferred() -> Iterator[None]:
+    """A handler that raised while the program was being started would leave it running."""
+    in_main = threading.current_thread() is threading.main_thread()  # Only there do they run.
+    stops = (it for it in signal.Signals if in_main and it.name in ("SIGINT", "SIGTERM", "SIGHUP"))
+    arrived: list[int] = []
+    handlers = {
+        it: signal.signal(it, lambda number, _: arrived.append(number))
+        for it in stops
+        if callable(signal.getsignal(it))
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        for each in arrived:
+            signal.raise_signal(each)
 
 
 def _require_runnable(name: str) -> None:
