@@ -12,6 +12,7 @@ import psutil
 import pytest
 from cli_support import run_among_files  # noqa: F401
 
+import cvxsvm
 from cvxsvm import InvalidProblemError, SVCProblem, testing
 from cvxsvm.cli import main
 
