@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+LEAST_TIME = 1e-9  # The solvers take a time limit of 0 for none.
 _END = ContextVar("end", default=math.inf)
 
 

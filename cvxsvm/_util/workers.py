@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import Any
 
+from cvxsvm._util.deadline import LEAST_TIME
 from cvxsvm._util.validation import as_number
 from cvxsvm.errors import InvalidProblemError
 
@@ -51,7 +52,7 @@ class Deadline:
     @property
     def remaining(self) -> float | None:
         """As a `time_limit`, which must be positive."""
-        return None if self.limit is None else max(self._end - time.time(), 1e-9)
+        return None if self.limit is None else max(self._end - time.time(), LEAST_TIME)
 
     def in_full(self, message: str) -> str:
         """A job's message, with the caller's limit in place of what was left of it."""

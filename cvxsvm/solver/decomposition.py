@@ -1,4 +1,4 @@
-"""The optimisation proper: OSQP, through the CVXPY statements, to a gap of about a hundredth.
+"""The optimisation proper: OSQP, through the CVXPY statements, to within 1% of the optimum.
 
 A small problem goes whole. A large one goes as subproblems, each the same statement with other
 data.

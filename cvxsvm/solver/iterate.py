@@ -11,7 +11,7 @@ from cvxsvm.arithmetic.ball import TINY
 from cvxsvm.problems import QP
 from cvxsvm.solver.spaces import FeatureSpace, Space
 
-GOAL = 8e-3  # The relative gap to which OSQP takes every problem. Newton's method is quick after.
+GOAL = 8e-3  # How near OSQP takes its objective to the optimum. Newton's method is quick after.
 _MOST_COUNTED = 100  # See `gap_and_scale`.
 
 

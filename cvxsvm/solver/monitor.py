@@ -8,14 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from cvxsvm._util.deadline import OutOfTime, deadline
+from cvxsvm._util.deadline import LEAST_TIME, OutOfTime, deadline
 from cvxsvm._util.progress import is_shown, progress_bar
 from cvxsvm._util.validation import as_number
 from cvxsvm.errors import InvalidProblemError, NotCertifiedError, TooLargeError
 from cvxsvm.solution import Stats
 from cvxsvm.solver.backends import exclusive
 
-LEAST_TIME = 1e-9  # The solvers take a time limit of 0 for none.
 _GRACE = 0.3  # Seconds past the limit, for a stage to end by itself and its answer to be judged.
 LEAST_TOL = 1e-15  # Two floats that enclose a number can be no closer, with their own rounding.
 
